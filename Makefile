@@ -39,7 +39,7 @@ run:
 	@packaging/first-run $(TARGET)/quick/souveraine
 
 test:
-	@packaging/need $(TO_BUILD) bwrap curl dbus-daemon dbus-send git gpg npm perl setsid ssh-keygen strace venv
+	@packaging/need $(TO_BUILD) bwrap curl dbus-daemon dbus-send git gpg npm perl radicale setsid ssh-keygen strace venv
 	cargo test --locked
 
 # The long version of the kills and the soak in `make test`.

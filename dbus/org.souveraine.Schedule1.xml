@@ -22,6 +22,23 @@
       <arg name="outcome" type="a{sv}" direction="out"/>
     </method>
     <!--
+     Like AddHeartbeat. The options hosts, commands and tools (as) say what it may use without asking.
+     With brief (b), it sums up the day, and both the time and the prompt may be empty.
+     -->
+    <method name="AddHeartbeatWith">
+      <arg name="when" type="s" direction="in"/>
+      <arg name="prompt" type="s" direction="in"/>
+      <arg name="options" type="a{sv}" direction="in"/>
+      <arg name="outcome" type="a{sv}" direction="out"/>
+    </method>
+    <!--
+     Starts a trial run of a heartbeat or a rule, which is named as for Cancel. A notification tells how it went.
+     -->
+    <method name="RunTrial">
+      <arg name="name" type="s" direction="in"/>
+      <arg name="outcome" type="a{sv}" direction="out"/>
+    </method>
+    <!--
      Sets a rule. Each line of the calls is a method, then its arguments as JSON. The option until (s)
      says when they are put back. The outcome is as for Remind.
      -->
@@ -33,7 +50,7 @@
     </method>
     <!--
      The schedules, the soonest first: name, when, text and file (s); kind (s: reminder, heartbeat,
-     rule or undo); repeats, until_done and held (b); perhaps until and expires (s); and next (s, a time)
+     rule or undo); repeats, until_done and held (b); perhaps until and expires (s) and allows (as); and next (s, a time)
      unless it waits for an event. Then what is wrong with each other file.
      -->
     <method name="List">

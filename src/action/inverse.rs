@@ -50,6 +50,21 @@ pub enum Inverse {
         receipt: Receipt,
         effect: Effect,
     },
+    Event(EventVersion),
+}
+
+/// A change to an event on a CalDAV server. `None` stands for no event.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct EventVersion {
+    /// The calendar's `remote::account_id`.
+    pub account: String,
+    /// Relative to the calendar's address if it can be, since that address is a secret.
+    pub href: String,
+    /// The name of the saved copy.
+    pub before: Option<String>,
+    /// The event's fingerprint after the change.
+    pub left: Option<String>,
+    pub effect: Effect,
 }
 
 impl Inverse {
@@ -57,13 +72,13 @@ impl Inverse {
         Self::Memory { agent: memory.agent().to_owned(), commit }
     }
 
-    /// Returns a key for what the action changed. Memory and commands need none, since each detects its own conflicts.
+    /// Returns a key for what the action changed. The other kinds need none, since each detects its own conflicts.
     pub fn place(&self) -> Option<String> {
         match self {
             Self::Surface { place, .. } => Some(place.clone()),
             Self::Atmosphere { .. } => Some("atmosphere".into()),
             Self::File { path, .. } => Some(path.display().to_string()),
-            Self::Memory { .. } | Self::Command { .. } => None,
+            Self::Memory { .. } | Self::Command { .. } | Self::Event(_) => None,
         }
     }
 }

@@ -8,6 +8,7 @@
 
 pub mod atmosphere;
 pub mod authority;
+pub mod calendar;
 mod call;
 pub mod changes;
 pub mod copies;

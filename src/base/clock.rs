@@ -3,7 +3,7 @@
 use std::io;
 use std::time::Duration;
 
-use jiff::civil::DateTime;
+use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
 use rustix::io::Errno;
@@ -62,6 +62,12 @@ impl Clock {
                 .await;
         }
     }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum DayOrTime {
+    Day(Date),
+    Time(Timestamp),
 }
 
 /// Parses an RFC 3339 timestamp, or else a date with an optional time of day in `zone`.

@@ -1,5 +1,10 @@
 //! The common start of our HTTP clients.
 
+/// Returns a client that decompresses, as a browser does.
+pub fn browser() -> reqwest::ClientBuilder {
+    reqwest::Client::builder().user_agent(concat!("Souveraine/", env!("CARGO_PKG_VERSION")))
+}
+
 /// Returns a client that leaves bodies as they were sent. Compression would hold back a stream's first words, hide a
 /// download's length, and change what a proxy passes on.
 pub fn client() -> reqwest::ClientBuilder {

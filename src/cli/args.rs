@@ -7,8 +7,8 @@ use anyhow::{Context, Result, ensure};
 use clap::{Parser, Subcommand};
 
 use super::{
-    agent, atmosphere, body, consent, conversation, events, inbox, init, install, job, mcp, memory, migrate,
-    model, output, remote, schedule, search, shell, surface, talk, todo, token, trail, usage,
+    agenda, agent, atmosphere, body, consent, conversation, events, inbox, init, install, job, mcp, memory,
+    migrate, model, output, remote, schedule, search, shell, surface, talk, todo, token, trail, usage,
 };
 use crate::base::sync::blocking;
 use crate::mind::agent::MAX_MESSAGE_BYTES;
@@ -123,6 +123,8 @@ pub enum Request {
         #[command(subcommand)]
         command: schedule::Command,
     },
+    /// Show the events of your calendars
+    Agenda(agenda::Options),
     /// List the messages (thoughts) that background work has left for you
     Inbox(inbox::Options),
     /// List and change todos

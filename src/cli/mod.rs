@@ -1,5 +1,6 @@
 //! The command line. Each command is a client of the D-Bus API, wherever the service runs.
 
+mod agenda;
 mod agent;
 mod args;
 mod atmosphere;
@@ -135,6 +136,7 @@ async fn send(client: &Client, request: Request, input: String) -> Result<()> {
         Request::Undo(undo) => trail::undo(client, undo).await,
         Request::Remind(options) => schedule::remind(client, options).await,
         Request::Schedule { command } => schedule::run(client, command).await,
+        Request::Agenda(options) => agenda::run(client, options).await,
         Request::Inbox(options) => inbox::run(client, options).await,
         Request::Todo { command } => todo::run(client, command).await,
         Request::Job { command } => job::run(client, command).await,

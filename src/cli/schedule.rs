@@ -7,8 +7,8 @@ use super::client::Client;
 use super::output::{self, local_time, table};
 use super::surface::show_outcome;
 use crate::action::schedule::split_time_and_text;
-use crate::api::bus::{Dict, RemindOptions, RuleOptions, Schedule1Proxy};
-use crate::base::protocol::{ActionOutcome, ScheduleInfo, ScheduleKind, wire_name};
+use crate::api::bus::{Dict, HeartbeatOptions, RemindOptions, RuleOptions, Schedule1Proxy};
+use crate::base::protocol::{ActionOutcome, Allowance, ScheduleInfo, ScheduleKind, wire_name};
 use crate::base::text;
 
 #[derive(clap::Args)]
@@ -33,8 +33,25 @@ pub enum Command {
         /// The task for the agent
         #[arg(required = true)]
         prompt: Vec<String>,
+        #[command(flatten)]
+        allowed: Allowed,
     },
-    /// Make surface calls with no model, as in: schedule rule 'when I unplug' 'screen.brightness {"percent": 30}'
+    /// Get a brief of your day: events, reminders, todos, and what was noticed or missed
+    Brief {
+        /// What else it should have, such as: the weather from https://wttr.in/Oslo?format=3
+        wishes: Vec<String>,
+        /// When it comes, if not at the first unlock of the day
+        #[arg(long)]
+        when: Option<String>,
+        #[command(flatten)]
+        allowed: Allowed,
+    },
+    /// Run a heartbeat, a brief or a rule now, to see whether it works
+    Try {
+        #[arg(required = true)]
+        name: Vec<String>,
+    },
+    /// Make surface calls or run commands with no model, as in: schedule rule 'when I unplug' 'screen.brightness {"percent": 30}'
     Rule {
         /// A time or an event, in the same form as for `remind`
         when: String,
@@ -58,6 +75,27 @@ pub enum Command {
         #[arg(required = true)]
         name: Vec<String>,
     },
+}
+
+/// What a heartbeat may use without asking.
+#[derive(clap::Args)]
+pub struct Allowed {
+    /// A host that it may reach, besides those of the URLs in its task
+    #[arg(long = "host", value_name = "HOST")]
+    hosts: Vec<String>,
+    /// A whole command that it may run in the sandbox
+    #[arg(long = "command", value_name = "COMMAND")]
+    commands: Vec<String>,
+    /// A tool that it may use, such as web.search or mcp.SERVER.TOOL
+    #[arg(long = "tool", value_name = "TOOL")]
+    tools: Vec<String>,
+}
+
+impl Allowed {
+    fn into_options(self, brief: bool) -> Dict<HeartbeatOptions> {
+        let Self { hosts, commands, tools } = self;
+        Dict(HeartbeatOptions { brief, allowance: Allowance { hosts, commands, tools, folders: Vec::new() } })
+    }
 }
 
 pub async fn remind(client: &Client, Remind { when, text, until_done }: Remind) -> Result<()> {
@@ -87,9 +125,21 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         Command::Cancel { name } => show(client, &schedules.cancel(&name.join(" ")).await?.0.into(), |job| {
             format!("Cancelled: {}", field(job, "text"))
         }),
-        Command::Heartbeat { when, prompt } => {
+        Command::Heartbeat { when, prompt, allowed } => {
             let (when, prompt) = split_time_and_text(when, &prompt).map_err(Error::msg)?;
-            show(client, &schedules.add_heartbeat(when, prompt).await?.0.into(), describe_new_job)
+            let outcome = schedules.add_heartbeat_with(when, prompt, allowed.into_options(false)).await?;
+            show(client, &outcome.0.into(), describe_new_job)
+        }
+        Command::Brief { wishes, when, allowed } => {
+            let outcome = schedules
+                .add_heartbeat_with(when.unwrap_or_default(), wishes.join(" "), allowed.into_options(true))
+                .await?;
+            show(client, &outcome.0.into(), describe_new_job)
+        }
+        Command::Try { name } => {
+            show(client, &schedules.run_trial(&name.join(" ")).await?.0.into(), |trial| {
+                format!("Trying {}. {}", field(trial, "name"), trial["notes"][0].as_str().unwrap_or_default())
+            })
         }
         Command::Rule { when, calls, until } => show(
             client,
@@ -140,7 +190,9 @@ fn row(job: &ScheduleInfo) -> [String; 4] {
         ScheduleKind::Undo => format!("take back {}", job.text),
         _ => job.text.clone(),
     };
-    [job.name.clone(), wire_name(job.kind), when + &until, text::headline(&text, 70)]
+    let allows =
+        if job.allows.is_empty() { String::new() } else { format!(" (may {})", text::list(&job.allows)) };
+    [job.name.clone(), wire_name(job.kind), when + &until, text::headline(&text, 70) + &allows]
 }
 
 fn show(client: &Client, outcome: &ActionOutcome, for_people: impl FnOnce(&Value) -> String) -> Result<()> {

@@ -2,6 +2,8 @@
 
 use std::io;
 
+use tokio::sync::mpsc;
+
 use super::Service;
 use crate::action::notices::{Link, Notification};
 use crate::action::schedule::{Delivery, Due, Task};
@@ -15,6 +17,7 @@ impl Service {
         tokio::join!(
             self.run_schedules(),
             self.consciousness.run(),
+            self.calendars.follow(),
             self.follow_links(),
             self.keep_indexing(),
             self.continuity.auto_push()
@@ -23,15 +26,20 @@ impl Service {
 
     async fn run_schedules(&self) {
         let agents = || self.agents.all().iter().map(|agent| agent.id.clone()).collect();
-        self.schedules.run(agents, |due| self.run_job(due)).await;
+        let (slow_rules, queue) = mpsc::unbounded_channel();
+        tokio::join!(
+            self.schedules.run(agents, |due| self.run_job(due, &slow_rules)),
+            self.run_slow_rules(queue)
+        );
     }
 
-    async fn run_job(&self, due: Due) -> io::Result<Delivery> {
+    async fn run_job(&self, due: Due, slow_rules: &mpsc::UnboundedSender<Due>) -> io::Result<Delivery> {
         let Ok(agent) = self.agents.find(&due.job.agent) else { return Ok(Delivery::Taken) };
         match due.job.task {
             Task::Reminder { until_done } => self.remind(&agent, due, until_done).await?,
-            Task::Heartbeat { .. } => return self.consciousness.fire(&agent, due).await,
-            Task::Rule { .. } => self.dispatcher.run_rule(&due).await,
+            Task::Heartbeat { .. } | Task::Brief => return self.consciousness.fire(&agent, due).await,
+            Task::Rule { .. } if due.job.has_command() => drop(slow_rules.send(due)),
+            Task::Rule { .. } => self.run_rule(&due).await,
             Task::Undo { .. } => return Ok(self.dispatcher.run_undo_job(&due.job, &self.memories()).await),
         }
         Ok(Delivery::Taken)

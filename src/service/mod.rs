@@ -4,6 +4,7 @@ mod due_jobs;
 mod events;
 mod indexing;
 mod models;
+mod rules;
 mod session;
 mod status;
 
@@ -17,6 +18,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::action::atmosphere::Atmosphere;
 use crate::action::authority::Gate;
+use crate::action::calendar::Calendars;
 use crate::action::notices::Notices;
 use crate::action::schedule::Schedules;
 use crate::action::surfaces::{Device, Surfaces};
@@ -26,7 +28,7 @@ use crate::action::{
 use crate::base::Base;
 use crate::base::clock::Clock;
 use crate::base::config::{self, Settings};
-use crate::base::folder::Lock;
+use crate::base::folder::{Folder, Lock};
 use crate::base::nervous::Event;
 use crate::base::protocol::{ActionOutcome, Caller, Dependency, Object, Result, TurnId};
 use crate::base::sync::{Locked, blocking};
@@ -48,6 +50,7 @@ pub struct Service {
     pub surfaces: Arc<Surfaces>,
     pub atmosphere: Arc<Atmosphere>,
     pub schedules: Arc<Schedules>,
+    pub calendars: Arc<Calendars>,
     pub notices: Arc<Notices>,
     pub jobs: Arc<Jobs>,
     pub agents: Arc<AgentRegistry>,
@@ -59,6 +62,7 @@ pub struct Service {
     budget: Arc<Budget>,
     recall: Arc<Recall>,
     mcp: Arc<Servers>,
+    sandbox: Arc<sandbox::Sandbox>,
     settings: watch::Sender<Arc<Settings>>,
     event_log: Mutex<Option<AbortOnDropHandle<()>>>,
     _sensing: AbortOnDropHandle<()>,
@@ -88,17 +92,27 @@ impl Service {
         let device = Device { body: body.clone(), base: base.clone() };
         let surfaces = Arc::new(Surfaces::new(&device, sensorium::tool_names()));
         let atmosphere = Arc::new(Atmosphere::load(base.clone()));
-        let schedules = Arc::new(Schedules::new(base.clone(), body.clone(), notices.clone(), trail.clone()));
+        let calendars = Arc::new(Calendars::new(base.clone(), body.clone()));
+        let schedules = Arc::new(Schedules::new(
+            base.clone(),
+            body.clone(),
+            notices.clone(),
+            calendars.clone(),
+            trail.clone(),
+        ));
         let targets = CallTargets { surfaces: surfaces.clone(), atmosphere: atmosphere.clone() };
-        let dispatcher =
-            Arc::new(Dispatcher::new(base.clone(), gate.clone(), trail.clone(), targets, schedules.clone()));
-        for tidy in [changes::recover, copies::prune, sandbox::prune_caches] {
-            if let Err(error) = tidy(&base.folder) {
-                tracing::warn!("the copies for undo, or the caches, cannot be tidied: {error}");
-            }
-        }
+        let dispatcher = Arc::new(Dispatcher::new(
+            base.clone(),
+            gate.clone(),
+            trail.clone(),
+            targets,
+            schedules.clone(),
+            calendars.clone(),
+        ));
+        tidy(&base.folder);
 
         let mcp = Arc::<Servers>::default();
+        let sandbox = Arc::<sandbox::Sandbox>::default();
         let jobs = Arc::<Jobs>::default();
         let budget = Arc::new(Budget::new(bifrost.meter().clone(), base.clone()));
         let tools = Arc::new(ToolServices {
@@ -106,8 +120,9 @@ impl Service {
             body: body.clone(),
             surfaces: surfaces.clone(),
             schedules: schedules.clone(),
+            calendars: calendars.clone(),
             mcp: mcp.clone(),
-            sandbox: sandbox::Sandbox::default(),
+            sandbox: sandbox.clone(),
             jobs: jobs.clone(),
         });
         let services = Arc::new(TurnServices {
@@ -118,16 +133,10 @@ impl Service {
             tools,
             agents: OnceLock::new(),
         });
-        let agents =
-            AgentRegistry::load(AgentFactory { base: base.clone(), recall: recall.clone(), services })?;
-        let consciousness = Arc::new(Consciousness::load(
-            base.clone(),
-            body.clone(),
-            budget.clone(),
-            notices.clone(),
-            schedules.clone(),
-            agents.clone(),
-        ));
+        let factory = AgentFactory { base: base.clone(), recall: recall.clone(), services: services.clone() };
+        let agents = AgentRegistry::load(factory)?;
+        let consciousness =
+            Arc::new(Consciousness::load(base.clone(), &services, trail.clone(), agents.clone()));
         let continuity = Continuity::new(
             base.clone(),
             body.clone(),
@@ -153,6 +162,7 @@ impl Service {
             surfaces,
             atmosphere,
             schedules,
+            calendars,
             notices,
             jobs,
             agents,
@@ -163,6 +173,7 @@ impl Service {
             budget,
             recall,
             mcp,
+            sandbox,
             settings,
             event_log: Mutex::new(Some(AbortOnDropHandle::new(tokio::spawn(event_log.write(events))))),
             _sensing: sensing,
@@ -246,6 +257,15 @@ impl Service {
         tokio::join!(self.bifrost.shut_down(), blocking(move || recall.close()));
         let event_log = self.event_log.locked().take();
         futures_util::future::OptionFuture::from(event_log).await;
+    }
+}
+
+/// Finishes what a crash left half done, and removes what has expired. Blocks on disk I/O.
+fn tidy(folder: &Folder) {
+    for step in [changes::recover, copies::prune, sandbox::prune_caches] {
+        if let Err(error) = step(folder) {
+            tracing::warn!("the copies for undo, or the caches, cannot be tidied: {error}");
+        }
     }
 }
 

@@ -151,7 +151,7 @@ impl Simulation {
     }
 
     pub async fn schedule(&self, when: &str, text: &str, task: Task) {
-        let job = NewJob { when: when.into(), text: text.into(), task };
+        let job = NewJob::new(when, text, task);
         let request = crate::action::Request::AddJob { agent: &self.agent().id, job };
         let outcome = self.service().dispatcher.dispatch(&Caller::Owner, request).await;
         assert!(outcome.went_ahead(), "{outcome:?}");

@@ -103,3 +103,53 @@ async fn the_policys_denial_binds_a_rule_too() {
     client.schedule_runs("rule").await;
     assert_has(&rig.ok(&["trail", "-n", "1"]).await, "policy denies atmosphere.set");
 }
+
+#[tokio::test]
+async fn a_rules_command_is_approved_once_holds_up_no_reminder_and_can_be_undone() {
+    let (rig, _server, mut client) = Rig::running().await;
+    let (site, mut desktop) = (Model::start().await, Desktop::start(&rig).await);
+    site.script_at("/", [Reply::stream().hold()]);
+    let command = format!("curl --silent {}; mv ~/in/*.pdf ~/in/filed", site.url);
+    let args = json!({"command": command, "folders": ["~/in"], "hosts": [site.url]});
+    let rule = json!({"command": "rule", "when": "when ~/in/*.pdf appears", "calls": [{"method": "bash", "args": args}]});
+    let (request, _) = rig.call_and_answer("schedule", rule, &["allow"]).await;
+    assert_has(
+        request["action"].as_str().unwrap(),
+        &format!("may change ~/in, which may reach {}:\n    {command}", site.url),
+    );
+    rig.write("in/bill.pdf", "data");
+    client.schedule_runs("rule").await;
+    rig.ok(&["remind", "in 1 second", "On time"]).await;
+    assert_eq!(desktop.next().await.text, "On time");
+
+    site.release();
+    let has_ended =
+        |action: &&serde_json::Value| action["request"]["method"] == "bash" && !action["result"].is_null();
+    let action = loop {
+        client.signal::<String>("Ended").await;
+        if let Some(action) = rig.json(&["trail"]).await.as_array().unwrap().iter().find(has_ended) {
+            break action.clone();
+        }
+    };
+    assert!(rig.path("in/filed").exists() && rig.asked().await == ["schedule.rule"], "{action}");
+    rig.ok(&["undo", action["id"].as_str().unwrap()]).await;
+    assert_eq!(rig.read("in/bill.pdf"), "data");
+}
+
+#[tokio::test]
+async fn a_rules_command_gets_no_more_than_it_named_and_its_failure_is_told() {
+    let (rig, site) = (Rig::new().await, Model::start().await);
+    rig.configure(NOBODY_ANSWERS);
+    let _server = rig.start().await;
+    let mut desktop = Desktop::start(&rig).await;
+    let call =
+        format!("bash {}", json!({"command": format!("curl --silent {}; echo No space; exit 3", site.url)}));
+    rig.ok(&["schedule", "rule", "in 1 second", &call]).await;
+    let text = desktop.next().await.text;
+    assert!(
+        text.contains("exit status: 3") && text.ends_with("No space") && site.all_requests().is_empty(),
+        "{text}"
+    );
+    let wide = r#"bash {"command": "ls", "widen": true}"#;
+    assert_has(&rig.fails(&["schedule", "rule", "noon", wide]).await, "unknown field `widen`");
+}

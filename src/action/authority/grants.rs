@@ -81,7 +81,7 @@ impl Grants {
         self.all.locked().iter().filter_map(path).collect()
     }
 
-    pub(in crate::action) fn cover(&self, caller: &str, wanted: &Scope) -> bool {
+    pub(super) fn cover(&self, caller: &str, wanted: &Scope) -> bool {
         self.all.locked().iter().any(|grant| grant.caller == caller && grant.scope.covers(wanted))
     }
 

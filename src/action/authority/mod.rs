@@ -1,5 +1,6 @@
 //! The gate: the permission check that every action passes, from any caller and through any API.
 
+mod allowance;
 mod consent;
 mod flow;
 mod grants;
@@ -26,7 +27,8 @@ pub use tokens::{Credential, Tokens};
 use crate::base::Base;
 use crate::base::config::Verdict;
 use crate::base::protocol::{
-    self, Access, Answer, Caller, CallerRole, ConsentRequest, Error, Refusal, RefusalCode, TurnId, new_id,
+    self, Access, Answer, Caller, CallerRole, ConsentRequest, DelegatedCaller, Error, Refusal, RefusalCode,
+    TurnId, new_id,
 };
 use crate::device::body::Body;
 
@@ -76,10 +78,16 @@ impl Gate {
         }
         let is_granted =
             || grant(request, &spec).is_some_and(|(kind, scope)| self.grants.cover(kind, &scope));
-        if verdict == Verdict::Ask && !is_granted() {
+        let is_allowed = matches!(request.caller, Caller::Delegated(it) if allowance::covers(&it.allowance, request.method, &spec));
+        if verdict == Verdict::Ask && !is_allowed && !is_granted() {
             return Ok(Permission::NeedsConsent(spec));
         }
         Ok(Permission::Granted)
+    }
+
+    /// Whether an earlier "always", or the caller's allowance, covers `scope`.
+    pub(super) fn is_granted(&self, caller: &DelegatedCaller, scope: &Scope) -> bool {
+        self.grants.cover(caller.role.kind(), scope) || allowance::covers_scope(&caller.allowance, scope)
     }
 
     /// Whether the policy lets an agent read with this method, without a question.

@@ -31,6 +31,8 @@ pub struct ActionSpec {
     /// Whether the action gives the agent or the service lasting instructions.
     /// After outside text, that needs consent.
     pub is_standing_order: bool,
+    /// The text of a shell command, which an allowance may name.
+    pub script: Option<String>,
 }
 
 /// How secret the files that an action touches are.
@@ -79,6 +81,7 @@ impl ActionSpec {
             amounts_to: None,
             sink: None,
             is_standing_order: false,
+            script: None,
         }
     }
 

@@ -1,33 +1,47 @@
 //! Runs the scheduled jobs that act: a rule, and the undo at the end of an `until`.
 
 use super::Dispatcher;
-use crate::action::UndoTarget;
-use crate::action::schedule::{Delivery, Due, Job, Task, parse_calls};
+use crate::action::schedule::{Delivery, Due, Job, RuleCommand, Step, Task, UndoDraft, parse_steps};
+use crate::action::{Call, UndoTarget};
 use crate::base::protocol::{ActionOutcome, Caller, RefusalCode};
 use crate::store::memfs::MemFs;
 
 impl Dispatcher {
-    /// Makes a rule's calls. A refused call does not stop the others, and the trail records why it was
-    /// refused.
-    pub async fn run_rule(&self, Due { job: rule, time, .. }: &Due) {
-        let Task::Rule { until } = &rule.task else { return };
+    /// Makes a rule's calls, and returns the outcomes of those that did not go ahead. Such a call does not stop the
+    /// others. `run_command` runs a command, since the sandbox needs the dispatcher in turn.
+    pub async fn run_rule<F: Future<Output = ActionOutcome>>(
+        &self,
+        Due { job: rule, time, .. }: &Due,
+        run_command: impl Fn(RuleCommand) -> F,
+    ) -> Vec<ActionOutcome> {
+        let Task::Rule { until } = &rule.task else { return Vec::new() };
         let now = self.base.clock.now();
         let start = time.to_zoned_datetime(now.time_zone().clone());
         let draft = until.as_ref().map(|until| self.schedules.draft_undo_from(&rule.agent, until, &start));
-        let Ok(draft) = draft.transpose() else { return };
+        let Ok(draft) = draft.transpose() else { return Vec::new() };
         // Skip a rule that runs so late that its `until` has passed.
         if draft.as_ref().is_some_and(|draft| draft.has_passed(&now)) {
-            return;
+            return Vec::new();
         }
-        let caller = Caller::rule(format!("the rule {}", rule.name));
-        for call in parse_calls(&rule.text).unwrap_or_default() {
-            let outcome = self.call(&caller, &call).await;
-            if let (Some(draft), Some(action)) = (&draft, &outcome.undoable)
-                && let Err(error) = self.schedules.save_undo(draft, &call, action).await
-            {
-                tracing::error!("a rule's call will not be undone: {error}");
-            }
+        let mut outcomes = Vec::new();
+        for step in parse_steps(&rule.text).unwrap_or_default() {
+            outcomes.push(match step {
+                Step::Command(command) => run_command(command).await,
+                Step::Call(call) => self.call_for_rule(rule, &call, draft.as_ref()).await,
+            });
         }
+        outcomes.retain(|outcome| !outcome.went_ahead());
+        outcomes
+    }
+
+    async fn call_for_rule(&self, rule: &Job, call: &Call, undo: Option<&UndoDraft>) -> ActionOutcome {
+        let outcome = self.call(&Caller::rule(format!("the rule {}", rule.name)), call).await;
+        if let (Some(draft), Some(action)) = (undo, &outcome.undoable)
+            && let Err(error) = self.schedules.save_undo(draft, call, action).await
+        {
+            tracing::error!("a rule's call will not be undone: {error}");
+        }
+        outcome
     }
 
     /// Undoes an action whose `until` has come. If the user has changed the same thing since, that change

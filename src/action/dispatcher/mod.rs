@@ -14,6 +14,7 @@ use futures_util::future::BoxFuture;
 use serde_json::json;
 
 use super::authority::{AccessRequest, ActionSpec, Always, Gate, Permission, Scope};
+use super::calendar::{Calendars, EventChange};
 use super::call::{Call, CallTargets};
 use super::operation::{Action, Attempt, Operation};
 use super::schedule::{NewJob, Schedules};
@@ -21,7 +22,9 @@ use super::trail::{Entry, Stage, Trail};
 use super::undo::UndoTarget;
 use crate::base::Base;
 use crate::base::nervous::Event;
-use crate::base::protocol::{Access, ActionId, ActionOutcome, AgentId, Caller, CallerRole, Effect, Refusal};
+use crate::base::protocol::{
+    Access, ActionId, ActionOutcome, AgentId, Caller, CallerRole, DelegatedCaller, Effect, Refusal,
+};
 use crate::store::memfs::MemFs;
 
 /// Everything that a caller can ask for.
@@ -40,11 +43,17 @@ pub enum Request<'a> {
         agent: &'a AgentId,
         name: &'a str,
     },
+    /// Runs a heartbeat or a rule now, apart from its schedule.
+    TryJob {
+        agent: &'a AgentId,
+        name: &'a str,
+    },
     /// Cancels a heartbeat that the subconscious set.
     CancelOwnHeartbeat {
         agent: &'a AgentId,
         name: &'a str,
     },
+    ChangeEvent(EventChange),
     /// Undoes past actions. A memory change is undone only if it is in one of `memories`.
     Undo {
         target: UndoTarget,
@@ -64,6 +73,7 @@ pub struct Dispatcher {
     trail: Trail,
     targets: CallTargets,
     schedules: Arc<Schedules>,
+    calendars: Arc<Calendars>,
     /// This lock is held while the owner undoes something.
     owner_undo_lock: tokio::sync::Mutex<()>,
 }
@@ -75,8 +85,17 @@ impl Dispatcher {
         trail: Trail,
         targets: CallTargets,
         schedules: Arc<Schedules>,
+        calendars: Arc<Calendars>,
     ) -> Self {
-        Self { base, gate, trail, targets, schedules, owner_undo_lock: tokio::sync::Mutex::default() }
+        Self {
+            base,
+            gate,
+            trail,
+            targets,
+            schedules,
+            calendars,
+            owner_undo_lock: tokio::sync::Mutex::default(),
+        }
     }
 
     /// Returns the hidden files and folders that the owner's grants have opened to this role.
@@ -84,9 +103,9 @@ impl Dispatcher {
         self.gate.grants.opened_to(role.kind())
     }
 
-    /// Whether an earlier "always" covers `scope` for this role.
-    pub fn is_granted(&self, role: &CallerRole, scope: &Scope) -> bool {
-        self.gate.grants.cover(role.kind(), scope)
+    /// Whether the caller would not be asked about `scope`.
+    pub fn is_granted(&self, caller: &DelegatedCaller, scope: &Scope) -> bool {
+        self.gate.is_granted(caller, scope)
     }
 
     // The future is boxed, so that its many callers neither grow by its size nor have its type checked again.
@@ -106,9 +125,11 @@ impl Dispatcher {
                 Request::CancelJob { agent, name } => {
                     self.schedules.validate_cancel(caller, agent, name).await
                 }
+                Request::TryJob { agent, name } => self.schedules.validate_trial(caller, agent, name).await,
                 Request::CancelOwnHeartbeat { agent, name } => {
                     self.schedules.validate_cancel_own(agent, name).await
                 }
+                Request::ChangeEvent(change) => Box::pin(self.calendars.validate_change(change)).await,
                 Request::SharePrivateMemory { server } => share_private_memory(server),
                 Request::Validated(action) => action,
             };

@@ -69,6 +69,7 @@ impl Dispatcher {
             Inverse::Command { receipt, effect } => {
                 undo::validate_reversal(self.base.folder.clone(), receipt, effect, what)
             }
+            Inverse::Event(version) => Box::pin(self.calendars.validate_undo(version, what)).await,
             Inverse::File { path, before, left, effect, modified } => {
                 Restore { path, before, left, effect, modified }.validate(caller, self.base.settings()).await
             }

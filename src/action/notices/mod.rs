@@ -15,7 +15,9 @@ use tokio::sync::Notify;
 use crate::action::authority::Gate;
 use crate::base::nervous::Event;
 use crate::base::persisted::Persisted;
-use crate::base::protocol::{ConsentRequest, ConversationId, Provenance, ScheduleInfo, ScheduleKind};
+use crate::base::protocol::{
+    AgentId, ConsentRequest, ConversationId, Provenance, ScheduleInfo, ScheduleKind,
+};
 use crate::base::sync::Opaque;
 use crate::base::{Base, clock, text};
 use crate::device::body::Body;
@@ -25,9 +27,12 @@ use crate::device::plexus::key;
 const TIME_TO_SHOW: SignedDuration = SignedDuration::from_secs(2);
 const LATE_AFTER: SignedDuration = SignedDuration::from_mins(2);
 const MAX_MESSAGE_LENGTH: usize = 2000;
+const MAX_FAILURES_KEPT: usize = 200;
 
 pub struct Notices {
     outbox: Persisted<Outbox>,
+    /// The ids of the failures that the user has been told of, and that have not ended.
+    told: Persisted<Vec<String>>,
     posted: Notify,
     /// The bus last used for delivery. It is `None` in a standalone command, which delivers nothing.
     bus: Mutex<Option<Opaque<zbus::Connection>>>,
@@ -48,7 +53,8 @@ impl Notices {
     /// Blocks on disk I/O.
     pub fn load(base: Base, body: Arc<Body>, gate: Arc<Gate>) -> Self {
         let outbox = Persisted::load(base.folder.state("outbox.json"));
-        Self { outbox, posted: Notify::new(), bus: Mutex::default(), gate, body, base }
+        let told = Persisted::load(base.folder.state("failures.json"));
+        Self { outbox, told, posted: Notify::new(), bus: Mutex::default(), gate, body, base }
     }
 
     /// Queues a reminder. An error means that saving failed; the reminder is still shown.
@@ -70,6 +76,24 @@ impl Notices {
         self.post(self.notice(Kind::Message, Notification { text, ..notification })).await
     }
 
+    /// Like `send`, for a failure that may come again. It is sent once, until `resolve` is called with its id.
+    pub async fn send_once(&self, notification: Notification) -> io::Result<()> {
+        let id = notification.id.clone();
+        if self.told.read(|told| told.contains(&id)).await {
+            return Ok(());
+        }
+        self.send(notification).await?;
+        let remember = |told: &mut Vec<String>| {
+            told.push(id);
+            told.drain(..told.len().saturating_sub(MAX_FAILURES_KEPT));
+        };
+        self.told.try_change(remember).await.1
+    }
+
+    pub async fn resolve(&self, id: &str) -> io::Result<()> {
+        self.told.try_change(|told| told.retain(|it| it != id)).await.1
+    }
+
     fn notice(&self, kind: Kind, Notification { id, title, text, link }: Notification) -> Notice {
         Notice { link: Some(link), ..Notice::new(id, kind, title, text, self.now()) }
     }
@@ -88,10 +112,12 @@ impl Notices {
         }
     }
 
-    /// Returns the reminders that have fired and are not yet done, each named by its notice id.
-    pub async fn reminders(&self) -> Vec<ScheduleInfo> {
+    /// Returns an agent's reminders that have fired and are not yet done.
+    pub async fn reminders_of(&self, agent: &AgentId) -> Vec<ScheduleInfo> {
+        let prefix = format!("{agent}/");
+        let is_wanted = |notice: &&Notice| notice.is_reminder() && notice.id.starts_with(&prefix);
         let describe = |notice: &Notice| ScheduleInfo {
-            name: notice.id.clone(),
+            name: notice.id[prefix.len()..].to_owned(),
             kind: ScheduleKind::Reminder,
             when: "sent, and not yet done".into(),
             next: notice.due,
@@ -102,12 +128,14 @@ impl Notices {
             expires: None,
             file: String::new(),
             held: false,
+            allows: Vec::new(),
             provenance: notice.provenance.clone(),
         };
-        self.outbox.read(|outbox| outbox.0.iter().filter(|it| it.is_reminder()).map(describe).collect()).await
+        self.outbox.read(|outbox| outbox.0.iter().filter(is_wanted).map(describe).collect()).await
     }
 
     pub async fn scrub(&self, scrub: &crate::base::scrub::Scrub) -> io::Result<()> {
+        self.told.scrub(scrub).await?;
         self.outbox.scrub(scrub).await
     }
 

@@ -107,7 +107,7 @@ impl<'a> Rights<'a> {
 
     fn is_granted(&self, place: &str) -> bool {
         let scope = Scope::Network { project: self.project.to_owned(), places: vec![place.to_owned()] };
-        matches!(self.caller, Caller::Delegated(delegate) if self.dispatcher.is_granted(&delegate.role, &scope))
+        matches!(self.caller, Caller::Delegated(delegate) if self.dispatcher.is_granted(delegate, &scope))
     }
 
     async fn push(&self, repository: &str) -> Result<(), String> {

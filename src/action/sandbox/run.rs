@@ -28,6 +28,7 @@ use crate::action::programs::Programs;
 use crate::base::config::Environment;
 use crate::base::disk;
 use crate::base::folder::Folder;
+use crate::base::host;
 use crate::base::protocol::Caller;
 use crate::base::sync::{Locked, blocking};
 
@@ -81,7 +82,7 @@ impl Sandbox {
         };
         let copy = command.clone();
         let mut prepared = blocking(move || copy.prepare(&opened)).await?;
-        rights.named = command.hosts.iter().filter_map(|host| places::name_in(host)).collect();
+        rights.named = command.hosts.iter().filter_map(|host| host::name_in(host)).collect();
         rights.registries = std::mem::take(&mut prepared.registries);
         let (permits, questions) = Permits::new();
         let end = command.execute(&prepared, &mut rights, &permits, questions).await;

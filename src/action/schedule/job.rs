@@ -8,14 +8,15 @@ use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
 use serde_json::json;
 
-use super::rule;
-use super::times::{MAX_CLOCK_SKEW, Watch, When, phrase};
+use super::times::{MAX_CLOCK_SKEW, Trigger, Watch, When, phrase};
+use super::{allowance, rule};
 use crate::base::protocol::{
-    ActionId, AgentId, Provenance, ScheduleInfo, ScheduleKind, from_wire_name, wire_name,
+    ActionId, AgentId, Allowance, Provenance, ScheduleInfo, ScheduleKind, from_wire_name, wire_name,
 };
 use crate::store::memfs::Document;
 
 pub const MAX_TEXT_BYTES: usize = 4096;
+pub const SUBCONSCIOUS_HEARTBEAT: Task = Task::Heartbeat { by_subconscious: true };
 const MAX_FILE_BYTES: u64 = 64 * 1024;
 
 #[derive(Debug, Clone)]
@@ -39,6 +40,8 @@ pub struct Job {
     pub expires: Option<Timestamp>,
     /// The provenance of `text`.
     pub provenance: Provenance,
+    /// What a heartbeat may use without asking.
+    pub allowance: Allowance,
 }
 
 /// What a job does with its text.
@@ -50,6 +53,8 @@ pub enum Task {
     Heartbeat {
         by_subconscious: bool,
     },
+    /// A heartbeat that is given the facts of the day, and whose reply always reaches the user.
+    Brief,
     /// Makes the calls in the text, one per line.
     Rule {
         until: Option<String>,
@@ -66,7 +71,7 @@ impl Task {
     pub fn kind(&self) -> ScheduleKind {
         match self {
             Self::Reminder { .. } => ScheduleKind::Reminder,
-            Self::Heartbeat { .. } => ScheduleKind::Heartbeat,
+            Self::Heartbeat { .. } | Self::Brief => ScheduleKind::Heartbeat,
             Self::Rule { .. } => ScheduleKind::Rule,
             Self::Undo { .. } => ScheduleKind::Undo,
         }
@@ -94,6 +99,7 @@ impl Task {
         let kind = document.text("kind").unwrap_or_else(|| "reminder".into()).trim().to_lowercase();
         Ok(match from_wire_name(&kind).map_err(|_| "kind: expected reminder, heartbeat or rule")? {
             ScheduleKind::Reminder => Self::Reminder { until_done: flag(document, "until_done")? },
+            ScheduleKind::Heartbeat if flag(document, "brief")? => Self::Brief,
             ScheduleKind::Heartbeat => {
                 Self::Heartbeat { by_subconscious: choice(document, "by", &["subconscious"], &["owner"])? }
             }
@@ -103,7 +109,7 @@ impl Task {
                 if let Some(until) = &until {
                     phrase::end(until, written)?;
                 }
-                rule::parse_calls(&document.body)?;
+                rule::parse_steps(&document.body)?;
                 Self::Rule { until }
             }
         })
@@ -139,6 +145,7 @@ impl Job {
             skips_missed: choice(&document, "missed", &["skip"], &["run"])?,
             expires: expires.transpose()?,
             provenance: provenance(&document)?,
+            allowance: allowance::read(&document)?,
             task,
             written: written.timestamp(),
             saved,
@@ -164,6 +171,28 @@ impl Job {
         self.text.lines().last().map(ActionId::from)
     }
 
+    pub fn has_command(&self) -> bool {
+        let steps = rule::parse_steps(&self.text).unwrap_or_default();
+        self.task.kind() == ScheduleKind::Rule
+            && steps.iter().any(|step| matches!(step, rule::Step::Command(_)))
+    }
+
+    /// Whether it runs when the user comes to the device.
+    pub fn is_at_first_unlock(&self) -> bool {
+        matches!(self.when, When::On { trigger: Trigger::FirstUnlock(_), .. })
+    }
+
+    /// Returns what a run's cause tells of: the method by which the agent would read that, and a path if it takes one.
+    pub fn cause_is_read_by(&self) -> (&'static str, Option<&str>) {
+        match &self.when {
+            When::Watching { watch: Watch::Files { pattern, .. }, .. } => ("list_dir", Some(pattern)),
+            When::Watching { watch: Watch::Event { .. }, .. } => ("calendar.agenda", None),
+            When::Watching { watch: Watch::Process(_), .. } => ("machine.processes", None),
+            When::Watching { watch: Watch::Unit(_), .. } => ("machine.units", None),
+            _ => ("body", None),
+        }
+    }
+
     pub fn has_expired(&self, now: &ZonedDateTime) -> bool {
         self.expires.is_some_and(|end| end <= now.timestamp())
     }
@@ -180,10 +209,12 @@ impl Job {
         let _ = match &self.task {
             Task::Reminder { until_done: true } => writeln!(header, "until_done: true"),
             Task::Heartbeat { by_subconscious: true } => writeln!(header, "by: subconscious"),
+            Task::Brief => writeln!(header, "brief: true"),
             Task::Rule { until: Some(until) } => writeln!(header, "until: {}", json!(until)),
             Task::Undo { is_armed: true } => writeln!(header, "armed: true"),
             _ => Ok(()),
         };
+        header += &allowance::render(&self.allowance);
         header.extend(self.expires.map(|time| format!("expires: {time:.0}\n")));
         if self.provenance.is_private() {
             header.push_str("private: true\n");
@@ -211,6 +242,7 @@ impl Job {
             expires: self.expires,
             file: self.file.display().to_string(),
             held: false,
+            allows: self.allowance.phrases(),
             provenance: self.provenance.clone(),
             next,
         }

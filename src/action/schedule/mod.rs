@@ -1,11 +1,15 @@
 //! Schedules: Markdown files that say when to remind the user, wake the agent, or make calls.
 
+mod add;
+mod allowance;
+mod cancel;
 mod job;
-mod manage;
+mod limits;
 mod rule;
 mod run;
 mod run_log;
 mod times;
+mod trial;
 mod until;
 mod watchers;
 
@@ -15,16 +19,19 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
+pub use add::NewJob;
 use jiff::Timestamp;
 pub use job::{Job, Task};
-pub use manage::NewJob;
-pub(super) use rule::parse_calls;
+pub use rule::RuleCommand;
+pub(super) use rule::{Step, parse_steps};
 pub use run::Delivery;
 pub use run_log::Due;
 use run_log::RunLog;
-pub use times::{find_times, split_time_and_text};
+pub use times::{find_times, parse_day_or_time, parse_period, split_time_and_text};
+use tokio::sync::Notify;
 pub(super) use until::UndoDraft;
 
+use crate::action::calendar::Calendars;
 use crate::action::notices::Notices;
 use crate::action::trail::Trail;
 use crate::base::folder::Folder;
@@ -42,12 +49,16 @@ pub struct Schedules {
     base: Base,
     body: Arc<Body>,
     notices: Arc<Notices>,
+    calendars: Arc<Calendars>,
     trail: Trail,
     is_running: AtomicBool,
     /// Why a job's event cannot be watched now, by job id.
     unwatched: Mutex<BTreeMap<String, String>>,
     /// What held when a job was set, by job id. It covers the moment until the job's watcher has started.
     baselines: Mutex<BTreeMap<String, Vec<watchers::Fact>>>,
+    /// The jobs that wait for a trial run, by id.
+    trials: Mutex<BTreeMap<String, Job>>,
+    trial_asked: Notify,
 }
 
 /// The parsed jobs, and the files that failed to parse, each with its error.
@@ -58,11 +69,20 @@ struct JobFiles {
 }
 
 impl Schedules {
-    pub fn new(base: Base, body: Arc<Body>, notices: Arc<Notices>, trail: Trail) -> Self {
+    pub fn new(
+        base: Base,
+        body: Arc<Body>,
+        notices: Arc<Notices>,
+        calendars: Arc<Calendars>,
+        trail: Trail,
+    ) -> Self {
         Self {
             base,
             body,
             notices,
+            calendars,
+            trials: Mutex::default(),
+            trial_asked: Notify::new(),
             trail,
             is_running: AtomicBool::new(false),
             unwatched: Mutex::default(),
@@ -87,12 +107,9 @@ impl Schedules {
         );
         let active = jobs.iter().filter(|job| run_log.kept_until(job).is_none());
         let mut jobs: Vec<_> = active.map(|job| job.describe(run_log.next(job, &now), &now)).collect();
-        for sent in self.notices.reminders().await {
-            let name = sent.name.strip_prefix(&**agent).and_then(|rest| rest.strip_prefix('/'));
-            if let Some(name) = name.filter(|name| jobs.iter().all(|job| job.name != *name)) {
-                jobs.push(ScheduleInfo { name: name.to_owned(), ..sent });
-            }
-        }
+        let mut sent = self.notices.reminders_of(agent).await;
+        sent.retain(|sent| jobs.iter().all(|job| job.name != sent.name));
+        jobs.extend(sent);
         let held = self.held(agent).await;
         jobs.extend(held.jobs.iter().map(|job| ScheduleInfo { held: true, ..job.describe(None, &now) }));
         faults.extend(
@@ -137,6 +154,14 @@ impl Schedules {
         let agents = [agent.to_owned()];
         let now = self.base.clock.now();
         blocking(move || JobFiles::read(&folder, &agents, now.time_zone())).await
+    }
+
+    fn sources(&self) -> watchers::Sources {
+        watchers::Sources {
+            base: self.base.clone(),
+            calendars: self.calendars.clone(),
+            wakes_device: self.wakes_device(),
+        }
     }
 
     /// Whether reminders wake the device. Only a phone is woken, never a laptop, which may be in a bag.

@@ -74,7 +74,7 @@ impl Schedules {
             let began = self.base.clock.now().timestamp();
             let was_locked = self.body.value(key::LOCKED) == true;
             self.run_due(&mut state, &deliver).await;
-            watchers.follow(&self.base, &state.files.jobs);
+            watchers.follow(|| self.sources(), &state.files.jobs);
             let now = self.base.clock.now();
             let reminder = state.next_reminder(&now);
             let next = state.next_wakeup(&now);
@@ -97,6 +97,13 @@ impl Schedules {
                         state.deferred.clear();
                     }
                     matches!(event, Event::Agents | Event::Trail { .. })
+                }
+                () = self.trial_asked.notified() => {
+                    let trials = std::mem::take(&mut *self.trials.locked());
+                    for job in trials.into_values() {
+                        self.deliver_job(&Due::trial(job, self.base.clock.now().timestamp()), &deliver).await;
+                    }
+                    false
                 }
                 report = watchers.reports.recv() => {
                     state.report = report;
@@ -137,6 +144,7 @@ impl Schedules {
         if state.saved.is_none() {
             state.saved = self.read_run_log().await.ok();
             state.run_log.merge(state.saved.clone().unwrap_or_default());
+            state.run_log.begin_session(&state.files.jobs);
         }
         let before = state.run_log.clone();
         let now = self.base.clock.now();

@@ -48,6 +48,7 @@ struct JobState {
 }
 
 #[derive(Debug, Clone)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub struct Due {
     pub job: Job,
     /// The time at which the job was due. If several were missed, this is the last.
@@ -59,6 +60,22 @@ pub struct Due {
     pub comes_again: bool,
     /// Whether the job's file stays, because the job comes again or a wrong clock may have made it due.
     pub keeps_file: bool,
+    /// Whether the user asked for this run, apart from the schedule.
+    pub is_trial: bool,
+}
+
+impl Due {
+    pub(super) fn trial(job: Job, time: Timestamp) -> Self {
+        Self {
+            job,
+            time,
+            cause: String::new(),
+            is_skipped: false,
+            comes_again: true,
+            keeps_file: true,
+            is_trial: true,
+        }
+    }
 }
 
 impl RunLog {
@@ -80,9 +97,15 @@ impl RunLog {
                 is_skipped,
                 comes_again,
                 keeps_file,
+                is_trial: false,
             })
         };
         jobs.iter().filter_map(is_due).collect()
+    }
+
+    /// Lets the start of the service count as an unlock, since nothing is unlocked after a login.
+    pub fn begin_session(&mut self, jobs: &[Job]) {
+        jobs.iter().filter(|job| job.is_at_first_unlock()).for_each(|job| self.state_of(job).is_armed = true);
     }
 
     /// Takes a watcher's report. The job fires if any of the facts is new.
@@ -193,7 +216,8 @@ impl JobState {
             let holds = trigger.holds(beliefs);
             self.is_armed |= holds == Some(false);
             if holds == Some(true) && self.is_armed && !self.is_over {
-                self.fired.get_or_insert(now.timestamp());
+                self.is_armed = trigger.may_fire(self.done_until, now);
+                self.fired = self.fired.or(self.is_armed.then(|| now.timestamp()));
             }
         }
         if when.is_event() {

@@ -25,7 +25,7 @@ impl Schedules {
         self.body.wait_until_ready().await;
         let now = self.base.clock.now();
         let draft = self.draft_undo_from(agent, &phrase::clarify(until, &now)?, &now)?;
-        watchers::check(&self.base, &draft.0).await.map_err(|why| format!("until: {why}"))?;
+        watchers::check(&self.sources(), &draft.0).await.map_err(|why| format!("until: {why}"))?;
         Ok(draft)
     }
 

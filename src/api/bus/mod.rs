@@ -6,6 +6,7 @@ mod agent_object;
 mod announce;
 mod atmosphere1;
 mod body1;
+mod calendar1;
 mod clients;
 mod consent1;
 mod continuity1;
@@ -30,6 +31,7 @@ use std::time::Duration;
 pub use agent1::{Agent1Proxy, HistoryOptions, SendOptions};
 pub use atmosphere1::Atmosphere1Proxy;
 pub use body1::Body1Proxy;
+pub use calendar1::Calendar1Proxy;
 pub use consent1::Consent1Proxy;
 pub use continuity1::Continuity1Proxy;
 pub use dict::{Dict, from_json, to_json};
@@ -39,7 +41,7 @@ pub use inbox1::Inbox1Proxy;
 pub use index1::Index1Proxy;
 pub use jobs1::Jobs1Proxy;
 pub use memory1::Memory1Proxy;
-pub use schedule1::{RemindOptions, RuleOptions, Schedule1Proxy};
+pub use schedule1::{HeartbeatOptions, RemindOptions, RuleOptions, Schedule1Proxy};
 pub use service1::{McpOptions, Service1Proxy, TrialOptions};
 pub use surface1::{Request, Surface1};
 pub use surfaces1::{CallOptions, Surfaces1Proxy};
@@ -149,6 +151,7 @@ impl BusConnection {
                 ROOT,
                 surfaces1::Surfaces1 { service: service.clone(), remote_device: remote_device.clone() },
             )
+            .serve_at(ROOT, calendar1::Calendar1 { service: service.clone() })
             .serve_at(ROOT, trail1::Trail1 { service: service.clone() })
             .build()
             .await?;

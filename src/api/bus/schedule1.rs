@@ -10,7 +10,7 @@ use super::surfaces1::Outcome;
 use super::{Dict, Error, without_nul};
 use crate::action::schedule::{NewJob, Schedules, Task};
 use crate::action::{Dispatcher, Request};
-use crate::base::protocol::{AgentId, Caller, ScheduleInfo};
+use crate::base::protocol::{AgentId, Allowance, Caller, ScheduleInfo};
 
 pub struct Schedule1 {
     pub schedules: Arc<Schedules>,
@@ -27,6 +27,14 @@ pub struct RemindOptions {
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct RuleOptions {
     pub until: Option<String>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct HeartbeatOptions {
+    #[serde(default)]
+    pub brief: bool,
+    #[serde(flatten)]
+    pub allowance: Allowance,
 }
 
 #[interface(
@@ -48,6 +56,27 @@ impl Schedule1 {
         self.add(when, prompt, Task::Heartbeat { by_subconscious: false }).await
     }
 
+    /// Like AddHeartbeat. The options hosts, commands and tools (as) say what it may use without asking.
+    /// With brief (b), it sums up the day, and both the time and the prompt may be empty.
+    #[zbus(out_args("outcome"))]
+    async fn add_heartbeat_with(
+        &self,
+        when: String,
+        prompt: String,
+        options: Dict<HeartbeatOptions>,
+    ) -> Dict<Outcome> {
+        let HeartbeatOptions { brief, allowance } = options.0;
+        let task = Task::Heartbeat { by_subconscious: false };
+        let job = if brief { NewJob::brief(&when, &prompt) } else { NewJob::new(when, prompt, task) };
+        self.dispatch(Request::AddJob { agent: &self.agent, job: NewJob { allowance, ..job } }).await
+    }
+
+    /// Starts a trial run of a heartbeat or a rule, which is named as for Cancel. A notification tells how it went.
+    #[zbus(out_args("outcome"))]
+    async fn run_trial(&self, name: &str) -> Dict<Outcome> {
+        self.dispatch(Request::TryJob { agent: &self.agent, name }).await
+    }
+
     /// Sets a rule. Each line of the calls is a method, then its arguments as JSON. The option until (s)
     /// says when they are put back. The outcome is as for Remind.
     #[zbus(out_args("outcome"))]
@@ -56,7 +85,7 @@ impl Schedule1 {
     }
 
     /// The schedules, the soonest first: name, when, text and file (s); kind (s: reminder, heartbeat,
-    /// rule or undo); repeats, until_done and held (b); perhaps until and expires (s); and next (s, a time)
+    /// rule or undo); repeats, until_done and held (b); perhaps until and expires (s) and allows (as); and next (s, a time)
     /// unless it waits for an event. Then what is wrong with each other file.
     #[zbus(out_args("schedules", "faults"))]
     async fn list(&self) -> (Vec<Dict<ScheduleInfo>>, Vec<String>) {
@@ -82,7 +111,7 @@ impl Schedule1 {
 
 impl Schedule1 {
     async fn add(&self, when: String, text: String, task: Task) -> Dict<Outcome> {
-        self.dispatch(Request::AddJob { agent: &self.agent, job: NewJob { when, text, task } }).await
+        self.dispatch(Request::AddJob { agent: &self.agent, job: NewJob::new(when, text, task) }).await
     }
 
     async fn dispatch(&self, request: Request<'_>) -> Dict<Outcome> {

@@ -47,6 +47,9 @@ impl Source<'_> {
             config.providers.get(name)?.find_problem(name)
         })?;
         self.validate_tables(table.get_ref(), "mcp", |name| config.mcp.get(name)?.find_problem(name))?;
+        self.validate_tables(table.get_ref(), "calendars", |name| {
+            config.calendars.get(name)?.find_problem(name)
+        })?;
         let mut warnings = Vec::new();
         self.find_unknown_keys(table.get_ref(), &known_keys(&config), "", &mut warnings);
         Ok((config, warnings))

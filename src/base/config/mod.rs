@@ -1,6 +1,7 @@
 //! Loads the settings: defaults, overridden by `config.toml`, overridden by environment variables.
 //! `docs/configuration.md` lists them.
 
+mod calendar;
 mod edit;
 mod file;
 mod headers;
@@ -19,6 +20,7 @@ use std::net::SocketAddr;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+pub use calendar::Calendar;
 pub use edit::{set, set_table};
 pub use file::{is_valid, read_toml};
 pub use headers::{Headers, is_secret_header, scheme_length};
@@ -249,6 +251,7 @@ impl Settings {
             .flat_map(|it| [&it.api_key, &it.virtual_key].into_iter().chain(it.headers.secrets()))
             .chain([&self.config.client.api_key, &self.config.web_search.api_key])
             .chain(self.config.mcp.values().flat_map(McpServer::secrets))
+            .chain(self.config.calendars.values().flat_map(|it| [&it.url, &it.password]))
     }
 
     /// Returns the address on which to listen for the stock shell, if any. Blocks on disk I/O.
@@ -277,7 +280,8 @@ fn make_paths_absolute(config: &mut Config, environment: &Environment) -> Result
         &mut config.local.server,
         &mut config.local.chat_template,
     ];
-    for path in paths.into_iter().flatten().chain(&mut config.recall.folders) {
+    let calendars = config.calendars.values_mut().map(|calendar| &mut calendar.path);
+    for path in paths.into_iter().chain(calendars).flatten().chain(&mut config.recall.folders) {
         *path = environment.expand(path, &base)?;
     }
     Ok(())

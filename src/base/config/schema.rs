@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::secret::SecretRef;
 use super::values::{Address, BaseUrl, Color, Level, Seconds, Size, StockShell, blank_is_none};
-use super::{Local, McpServer, Policy, Prices, Provider, Spending};
+use super::{Calendar, Local, McpServer, Policy, Prices, Provider, Spending};
 use crate::base::protocol::Pass;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -28,6 +28,7 @@ pub struct Config {
     pub body: Body,
     pub surfaces: Surfaces,
     pub web_search: WebSearch,
+    pub calendars: BTreeMap<String, Calendar>,
     pub atmosphere: Atmosphere,
     pub notices: Notices,
     pub consent: Consent,

@@ -94,6 +94,11 @@ impl Folder {
         self.agent(agent).join("schedules")
     }
 
+    /// The copies of feeds and CalDAV calendars.
+    pub fn calendars(&self) -> PathBuf {
+        self.root.join("calendars")
+    }
+
     pub fn surfaces(&self) -> PathBuf {
         self.root.join("surfaces")
     }

@@ -1,6 +1,7 @@
 //! Callers of actions, with their roles and scopes.
 
 use std::fmt;
+use std::path::PathBuf;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
@@ -29,6 +30,31 @@ pub struct DelegatedCaller {
     pub remote_device: Option<String>,
     /// The provenance of everything that the caller's model had read when it requested the action.
     pub provenance: Provenance,
+    pub allowance: Box<Allowance>,
+}
+
+/// What the owner has allowed one heartbeat, or one command of a rule, to use while nobody is there to ask.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Allowance {
+    /// For `web.fetch`, and for commands.
+    pub hosts: Vec<String>,
+    /// Each is a whole command, which must be run exactly so.
+    pub commands: Vec<String>,
+    /// Methods as the policy names them, such as `mcp.mail.search`.
+    pub tools: Vec<String>,
+    /// The folders that a rule's command changes.
+    #[serde(skip)]
+    pub folders: Vec<PathBuf>,
+}
+
+impl Allowance {
+    /// Returns a phrase for each thing that is allowed.
+    pub fn phrases(&self) -> Vec<String> {
+        let hosts = self.hosts.iter().map(|host| format!("reach {host}"));
+        let commands = self.commands.iter().map(|command| format!("run `{command}`"));
+        hosts.chain(commands).chain(self.tools.iter().map(|tool| format!("use {tool}"))).collect()
+    }
 }
 
 /// The role that decides a delegated caller's rights, written `agent`, `background` or `app:SCOPE,SCOPE`.

@@ -1,6 +1,7 @@
 //! The data types that the service and its clients share. Nothing here carries out an action.
 
 mod action;
+mod agenda;
 mod caller;
 mod content;
 mod continuity;
@@ -16,7 +17,8 @@ pub use action::{
     ActionOutcome, ActionRecord, ActionRequest, ActionStatus, Answer, ConsentRequest, Decision, Effect,
     GrantInfo, Refusal, RefusalCode, UndoState, UndoStep,
 };
-pub use caller::{Access, Caller, CallerRole, DelegatedCaller};
+pub use agenda::{Agenda, CalendarEvent};
+pub use caller::{Access, Allowance, Caller, CallerRole, DelegatedCaller};
 pub use content::{Blob, Content, Part, Provenance};
 pub use continuity::{
     Conflict, Extent, Finding, Findings, ImportedAgent, ImportedConversations, SyncOptions, Synced,

@@ -195,6 +195,9 @@ pub struct ScheduleInfo {
     /// Whether the schedule came with an imported agent, and waits for the owner's approval to run.
     #[serde(default)]
     pub held: bool,
+    /// What a heartbeat may do without asking, in words.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub allows: Vec<String>,
     /// The provenance of `text`.
     #[serde(skip)]
     pub provenance: Provenance,

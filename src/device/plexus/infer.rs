@@ -68,7 +68,7 @@ impl Premises<'_> {
     }
 
     fn interruptible(&self) -> Option<Witness> {
-        let busy = [key::QUIET, key::SHARED, key::FULLSCREEN];
+        let busy = [key::QUIET, key::SHARED, key::FULLSCREEN, key::IN_MEETING];
         busy.into_iter()
             .find_map(|key| self.given(key, true, false))
             .or_else(|| self.given(key::PRESENCE, "away", false))

@@ -71,6 +71,7 @@ keys! {
     FOCUS_TITLE = "user.focus_title", Plain, "the focused window's title";
     FULLSCREEN = "user.fullscreen", Plain, "is the focused app fullscreen?";
     IDLE = "user.idle", Plain, "has input stopped?";
+    IN_MEETING = "user.in_meeting", Plain, "is the user in a meeting?";
     INTERRUPTIBLE = "user.interruptible", Plain, "is this a good moment to interrupt?";
     PRESENCE = "user.presence", Plain, "the user's presence";
 }

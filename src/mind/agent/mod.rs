@@ -53,7 +53,7 @@ use crate::base::identity::Seed;
 use crate::base::nervous::Event;
 use crate::base::persisted::Persisted;
 use crate::base::protocol::{
-    AgentId, CallerRole, ConversationId, DelegatedCaller, Error, Kind, Provenance, Result, TurnId,
+    AgentId, CallerRole, ConversationId, DelegatedCaller, Error, Kind, Result, TurnId,
 };
 use crate::base::sync::{Locked, blocking};
 use crate::store::memfs::{MemFs, Signer};
@@ -137,7 +137,12 @@ impl Agent {
         conversation: &str,
         mut message: Message,
     ) -> Result<(ConversationId, TurnId)> {
-        tokio::join!(self.services.tools.body.refresh_quickly(), self.services.bifrost.learn_keys());
+        let tools = &self.services.tools;
+        tokio::join!(
+            tools.body.refresh_quickly(),
+            tools.calendars.upcoming(),
+            self.services.bifrost.learn_keys()
+        );
         let has_key = self.base.mask.finds(message.text.as_bytes());
         let mut entries = message.take_entries()?;
         if has_key {
@@ -185,12 +190,12 @@ impl Agent {
             sees_private: message.role == CallerRole::Agent,
             role: message.role.clone(),
             remote_device: message.remote_device.clone(),
-            provenance: Provenance::default(),
+            ..DelegatedCaller::default()
         };
         // An app's results continue a tool round, which the context must not interrupt.
         let results = entries.iter().take_while(|entry| matches!(entry, Kind::ToolResult(_))).count();
         if !message.only_compacts && (results == 0 || results < entries.len()) {
-            entries.insert(results, self.opening_context(&path_policy));
+            entries.insert(results, self.opening_context(&path_policy, &message.role));
         }
         let kind = if is_incognito { TurnKind::Incognito } else { TurnKind::Conversation };
         let mut origin = TurnOrigin::new(kind, delegate, path_policy);
@@ -272,8 +277,11 @@ impl Agent {
     }
 
     /// Returns the context that opens each turn.
-    fn opening_context(&self, path_policy: &PathPolicy) -> Kind {
-        prompt::now(&self.base.clock, &self.services.tools.body, &self.memory, path_policy)
+    fn opening_context(&self, path_policy: &PathPolicy, role: &CallerRole) -> Kind {
+        let tools = &self.services.tools;
+        let may_know_events = *role == CallerRole::Agent && self.services.gate.allows_read("calendar.agenda");
+        let events = tools.calendars.summary().filter(|_| may_know_events);
+        prompt::now(&self.base.clock, &tools.body, events, &self.memory, path_policy)
     }
 
     fn announce(&self) {

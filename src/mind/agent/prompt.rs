@@ -173,13 +173,20 @@ impl PromptInputs {
     }
 }
 
-/// Returns the context that may change between two messages: the time, the workspace, the body's state and
-/// the todo count.
-pub fn now(clock: &Clock, body: &Body, memory: &MemFs, path_policy: &PathPolicy) -> Kind {
+/// Returns the context that may change between two messages: the time, the workspace, the body's state, the
+/// next events and the todo count.
+pub fn now(
+    clock: &Clock,
+    body: &Body,
+    events: Option<String>,
+    memory: &MemFs,
+    path_policy: &PathPolicy,
+) -> Kind {
     let time = clock.now().strftime("%A %Y-%m-%d %H:%M %Z").to_string();
     let workspace = format!("workspace {}", path_policy.workspace.display());
     let mut parts = vec![time, workspace];
     parts.extend(body.summary());
+    parts.extend(events);
     parts.extend(todos::balance(memory.dir()));
     Kind::context("now", parts.join("; "))
 }

@@ -52,7 +52,7 @@ pub struct Delay {
 pub struct PassHistory {
     pub last_success: Option<Timestamp>,
     /// The number of consecutive failures.
-    failures: u32,
+    pub failures: u32,
     /// How many of those failures count towards `MAX_WASTED`, normally because they cost tokens.
     wasted: u32,
     retry: Option<(Timestamp, String)>,

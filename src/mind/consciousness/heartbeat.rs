@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::transcript;
 use crate::base::backoff::Backoff;
-use crate::base::clock;
-use crate::base::protocol::{Kind, Pass, Result};
+use crate::base::protocol::{Allowance, Content, Kind, Pass, Result};
+use crate::base::sync::blocking;
+use crate::base::{clock, disk, text};
 use crate::mind::agent::{Agent, PassInput};
 use crate::mind::sensorium::PassRun;
 
@@ -44,6 +45,12 @@ pub struct QueuedHeartbeat {
     owners_turns: u64,
     /// Whether the back-off skipped the last occurrence.
     pub is_resting: bool,
+    pub is_brief: bool,
+    /// Whether the user asked for the run that is due, to see how it goes.
+    pub is_trial: bool,
+    pub allowance: Allowance,
+    /// What set the run off, if the heartbeat waited for an event.
+    pub cause: String,
 }
 
 impl QueuedHeartbeat {
@@ -74,21 +81,31 @@ impl QueuedHeartbeat {
         is_paused || last.checked_add(GAPS.delay(extra_runs)).is_ok_and(|end| time < end)
     }
 
-    pub fn mark_tried(&mut self, now: Timestamp, is_finished: bool) {
+    /// `due` is the time for which the run was. The heartbeat may have fired again since.
+    pub fn mark_tried(&mut self, due: Option<Timestamp>, now: Timestamp, is_finished: bool) {
         if is_finished {
             let (first, _, runs) = self.unseen.unwrap_or((now, now, 0));
             self.unseen = Some((first, now, runs + 1));
-            self.due = None;
+            self.due.take_if(|next| Some(*next) == due);
             self.tried = None;
         } else {
             self.tried = Some(now);
         }
     }
 
+    /// Removes the schedule's file after its last run.
+    pub async fn remove_if_over(&self) {
+        if !self.repeats && !self.keeps_file {
+            let file = self.file.clone();
+            let _ = blocking(move || disk::remove(&file)).await;
+        }
+    }
+
     /// Whether a thought with this timestamp came from the run that is due. Thoughts store only whole
     /// seconds.
     pub fn is_due_run(&self, thought: Timestamp, now: Timestamp) -> bool {
-        self.due.is_some_and(|due| (due.as_second()..=now.as_second()).contains(&thought.as_second()))
+        !self.is_trial
+            && self.due.is_some_and(|due| (due.as_second()..=now.as_second()).contains(&thought.as_second()))
     }
 
     pub fn is_late(&self, now: Timestamp) -> bool {
@@ -101,29 +118,52 @@ impl QueuedHeartbeat {
         &self,
         name: &str,
         agent: &Agent,
+        facts: Option<Content>,
         room: usize,
         now: &ZonedDateTime,
     ) -> Result<PassInput> {
-        let prompt = include_str!("prompts/heartbeat.md").replace("{agent}", &agent.profile().name);
+        let prompt = if self.is_brief {
+            include_str!("prompts/brief.md")
+        } else {
+            include_str!("prompts/heartbeat.md")
+        };
+        let prompt = prompt.replace("{agent}", &agent.profile().name);
         let mut pass_run = PassRun::new(Pass::Heartbeat, format!("heartbeat {name}"), prompt);
         pass_run.is_asked_for = !self.by_subconscious;
+        pass_run.is_urgent = self.is_brief;
+        pass_run.allowance = self.allowance.clone();
         let entries = agent.records.latest_entries(RECENT_ENTRIES).await?;
         let recent = transcript::recent_turns(&entries, (room / 2).min(3000), now);
-        let creator = if self.by_subconscious { "Your subconscious" } else { "You or the person" };
-        let late = self
-            .due
-            .filter(|_| self.is_late(now.timestamp()))
-            .map(|due| format!(" It is late: it was due {}.", clock::format_time(due, now)));
-        let task = Kind::context(
-            "heartbeat",
-            format!("{creator} set this heartbeat.{} The task:\n{}", late.unwrap_or_default(), self.text),
-        );
         let mut inputs = Vec::new();
         let recent_text = recent.to_text();
         if !recent_text.is_empty() {
             inputs.push(Kind::context("last talk", recent_text));
         }
-        inputs.push(task);
+        if !self.cause.is_empty() {
+            inputs.push(Kind::Outside {
+                source: "what set this heartbeat off".into(),
+                text: self.cause.clone(),
+            });
+        }
+        inputs.extend(facts.map(|facts| {
+            let text = text::clip(&facts.to_text(), room).into_owned();
+            match facts.provenance.sources().last() {
+                Some(source) => Kind::Outside { source: source.clone(), text },
+                None => Kind::context("today", text),
+            }
+        }));
+        inputs.push(self.task(now));
         Ok(PassInput { pass_run, inputs, provenance: recent.provenance })
+    }
+
+    fn task(&self, now: &ZonedDateTime) -> Kind {
+        let creator = if self.by_subconscious { "Your subconscious" } else { "You or the person" };
+        let mut sentences = vec![format!("{creator} set this heartbeat.")];
+        let late = self.due.filter(|_| self.is_late(now.timestamp()));
+        sentences.extend(late.map(|due| format!("It is late: it was due {}.", clock::format_time(due, now))));
+        if let phrases @ [_, ..] = &self.allowance.phrases()[..] {
+            sentences.push(format!("Without asking, you may do exactly this: {}.", text::list(phrases)));
+        }
+        Kind::context("heartbeat", format!("{} The task:\n{}", sentences.join(" "), self.text))
     }
 }

@@ -2,8 +2,10 @@
 //! when no turn is running and the device's state allows it.
 
 mod archivist;
+mod brief;
 mod cadence;
 mod heartbeat;
+mod outcome;
 mod review;
 mod run;
 mod transcript;
@@ -18,6 +20,8 @@ use jiff::Timestamp;
 use run::Run;
 use serde::{Deserialize, Serialize};
 
+use crate::action::Trail;
+use crate::action::calendar::Calendars;
 use crate::action::notices::Notices;
 use crate::action::schedule::{Delivery, Due, Schedules, Task};
 use crate::base::Base;
@@ -28,7 +32,7 @@ use crate::base::scrub::Scrub;
 use crate::base::sync::Locked;
 use crate::device::body::Body;
 use crate::device::plexus::key;
-use crate::mind::agent::{Agent, AgentRegistry, Budget};
+use crate::mind::agent::{Agent, AgentRegistry, Budget, TurnServices};
 use crate::store::inbox;
 
 pub struct Consciousness {
@@ -37,6 +41,8 @@ pub struct Consciousness {
     budget: Arc<Budget>,
     notices: Arc<Notices>,
     schedules: Arc<Schedules>,
+    calendars: Arc<Calendars>,
+    trail: Trail,
     registry: Arc<AgentRegistry>,
     /// The state of each agent's passes, by agent id.
     progress: Persisted<BTreeMap<AgentId, AgentState>>,
@@ -61,22 +67,17 @@ struct PassStatus {
 
 impl Consciousness {
     /// Loads the saved state of the passes. Blocks on disk I/O.
-    pub fn load(
-        base: Base,
-        body: Arc<Body>,
-        budget: Arc<Budget>,
-        notices: Arc<Notices>,
-        schedules: Arc<Schedules>,
-        registry: Arc<AgentRegistry>,
-    ) -> Self {
+    pub fn load(base: Base, services: &TurnServices, trail: Trail, registry: Arc<AgentRegistry>) -> Self {
         Self {
             progress: Persisted::load(base.folder.state("passes.json")),
             running: Mutex::default(),
+            body: services.tools.body.clone(),
+            budget: services.budget.clone(),
+            notices: services.notices.clone(),
+            schedules: services.tools.schedules.clone(),
+            calendars: services.tools.calendars.clone(),
             base,
-            body,
-            budget,
-            notices,
-            schedules,
+            trail,
             registry,
         }
     }
@@ -103,6 +104,8 @@ impl Consciousness {
                 }
                 continue;
             }
+            let wake_at =
+                delays.iter().filter_map(|delay| delay.until).chain(self.send_overdue_briefs().await).min();
             let is_relevant = |event: &Event| match event {
                 Event::Backlog | Event::Settings | Event::Schedules | Event::Agent { .. } => true,
                 Event::Beliefs => !delays.is_empty(),
@@ -110,7 +113,7 @@ impl Consciousness {
             };
             tokio::select! {
                 _ = nervous::next(&mut events, is_relevant) => {}
-                () = self.base.clock.sleep_from(began, delays.iter().filter_map(|delay| delay.until).min()) => {}
+                () = self.base.clock.sleep_from(began, wake_at) => {}
             }
         }
     }
@@ -119,7 +122,7 @@ impl Consciousness {
     pub async fn fire(
         &self,
         agent: &Agent,
-        Due { job, time, comes_again, keeps_file, .. }: Due,
+        Due { job, time, cause, comes_again, keeps_file, is_trial, .. }: Due,
     ) -> io::Result<Delivery> {
         if !agent.runs(Pass::Heartbeat) {
             return Ok(Delivery::Taken);
@@ -127,10 +130,23 @@ impl Consciousness {
         let by_subconscious = job.task == Task::Heartbeat { by_subconscious: true };
         // If the subconscious set the heartbeat, presence does not end its back-off. The user must send a
         // message.
-        let is_present = !by_subconscious && self.body.value(key::PRESENCE) == "present";
+        let is_present = is_trial
+            || job.is_at_first_unlock()
+            || (!by_subconscious && self.body.value(key::PRESENCE) == "present");
+        let (method, path) = job.cause_is_read_by();
+        let may_know_cause = !cause.is_empty() && agent.may_read_unasked(method, path).await;
         let owners_turns = agent.backlog.read(|it| it.owners_turns).await;
         let queue = |all: &mut BTreeMap<_, AgentState>| {
             let heartbeat = all.entry(agent.id.clone()).or_default().beats.entry(job.name).or_default();
+            // A run that is due already serves as the trial.
+            if is_trial && heartbeat.due.is_some() {
+                heartbeat.is_trial = true;
+                return;
+            }
+            heartbeat.is_trial = is_trial;
+            heartbeat.is_brief = job.task == Task::Brief;
+            heartbeat.allowance = job.allowance;
+            heartbeat.cause = if may_know_cause { cause } else { String::new() };
             heartbeat.text = job.text;
             heartbeat.by_subconscious = by_subconscious;
             heartbeat.skips_missed = job.skips_missed;

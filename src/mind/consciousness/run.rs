@@ -6,12 +6,12 @@ use tokio_util::sync::CancellationToken;
 
 use super::archivist::SavedSynthesis;
 use super::heartbeat::QueuedHeartbeat;
+use super::outcome::HeartbeatRun;
 use super::{AgentState, Consciousness, archivist, review, transcript};
-use crate::action::notices::{Link, Notification};
 use crate::base::nervous::{self, Event};
-use crate::base::protocol::{ConversationId, Error, Pass, Result, TurnOutcome, wire_name};
-use crate::base::sync::{Locked, blocking};
-use crate::base::{disk, text};
+use crate::base::protocol::{Error, Pass, Result, TurnOutcome, wire_name};
+use crate::base::sync::Locked;
+use crate::base::text;
 use crate::mind::agent::{Agent, FinishedTurn, PassInput, RunSummary};
 use crate::store::inbox;
 
@@ -102,6 +102,12 @@ impl<'a> Run<'a> {
             self.read = unread;
             return Ok(RunSummary::empty(TurnOutcome::Completed));
         }
+        if pass == Pass::Heartbeat {
+            let next = self.consciousness.next_heartbeat(agent).await;
+            let (name, _) =
+                self.heartbeat.insert(next.ok_or_else(|| Error::NotFound("it was cancelled".into()))?);
+            self.name = format!("heartbeat {name}");
+        }
         let Some(room) = self.stop.run_until_cancelled(agent.room_for(pass)).await else {
             return Ok(RunSummary::empty(TurnOutcome::Stopped));
         };
@@ -119,22 +125,18 @@ impl<'a> Run<'a> {
 
     /// Builds the next heartbeat's input. Returns `None` if it had already posted its thought when the
     /// service stopped.
-    async fn heartbeat_input(&mut self, room: usize) -> Result<Option<PassInput>> {
+    async fn heartbeat_input(&self, room: usize) -> Result<Option<PassInput>> {
         let agent = self.agent;
         let now = self.consciousness.base.clock.now();
-        let next = self
-            .consciousness
-            .next_heartbeat(agent)
-            .await
-            .ok_or_else(|| Error::NotFound("it was cancelled".into()))?;
-        let (name, heartbeat) = self.heartbeat.insert(next);
-        self.name = format!("heartbeat {name}");
+        let Some((name, heartbeat)) = &self.heartbeat else { return Ok(None) };
         let thoughts = agent.memory.with(|store| inbox::all(store)).await?;
         if thoughts.iter().any(|it| it.source == self.name && heartbeat.is_due_run(it.time, now.timestamp()))
         {
             return Ok(None);
         }
-        heartbeat.input(name, agent, room, &now).await.map(Some)
+        let facts =
+            if heartbeat.is_brief { Some(self.consciousness.gather_brief(agent).await?) } else { None };
+        heartbeat.input(name, agent, facts, room, &now).await.map(Some)
     }
 
     /// Builds the input from the unread turns. Returns `None` if they contain nothing that a pass may read.
@@ -185,13 +187,25 @@ impl<'a> Run<'a> {
     }
 
     async fn conclude(&self, summary: &RunSummary) {
-        let is_finished =
-            self.consciousness.change(self.agent, |state| self.record_outcome(state, summary)).await;
+        let record =
+            |state: &mut AgentState| (self.record_outcome(state, summary), state.passes[&self.pass].failures);
+        let (is_finished, failures) = self.consciousness.change(self.agent, record).await;
         if is_finished {
             self.agent.backlog.change(|backlog| backlog.mark_read(self.pass, &self.read)).await;
         }
-        if is_finished && let Some((_, heartbeat)) = &self.heartbeat {
-            self.finish_heartbeat(heartbeat, summary).await;
+        if let Some((_, heartbeat)) = &self.heartbeat {
+            let run = HeartbeatRun {
+                agent: self.agent,
+                source: &self.name,
+                heartbeat,
+                summary,
+                is_finished,
+                failures,
+            };
+            self.consciousness.tell_outcome(&run).await;
+            if is_finished {
+                heartbeat.remove_if_over().await;
+            }
         }
         // An unreachable model is not logged here, since a day of retries would fill the audit log. `status`
         // reports it instead.
@@ -211,14 +225,22 @@ impl<'a> Run<'a> {
         let is_finished = match summary.outcome {
             TurnOutcome::Stopped | TurnOutcome::Failed if self.has_acted(summary) => true,
             TurnOutcome::Stopped => false,
+            // The user waits for these, so they are not tried again.
+            TurnOutcome::Failed
+                if self.heartbeat.as_ref().is_some_and(|(_, it)| it.is_brief || it.is_trial) =>
+            {
+                true
+            }
             TurnOutcome::Failed => history.fail(summary, now),
             _ => {
                 history.reset(Some(now));
                 true
             }
         };
-        if let Some(heartbeat) = self.heartbeat.as_ref().and_then(|(name, _)| state.beats.get_mut(name)) {
-            heartbeat.mark_tried(now, is_finished);
+        if let Some((name, run)) = &self.heartbeat
+            && let Some(heartbeat) = state.beats.get_mut(name)
+        {
+            heartbeat.mark_tried(run.due, now, is_finished);
         }
         is_finished
     }
@@ -227,23 +249,6 @@ impl<'a> Run<'a> {
     /// count, since a duplicate note is refused.
     fn has_acted(&self, summary: &RunSummary) -> bool {
         self.pass == Pass::Heartbeat && summary.effective_calls.iter().any(|call| call.name != "memory")
-    }
-
-    /// Cleans up after a heartbeat's run, and notifies the user if a heartbeat that they set failed before it
-    /// acted.
-    async fn finish_heartbeat(&self, heartbeat: &QueuedHeartbeat, summary: &RunSummary) {
-        if summary.outcome == TurnOutcome::Failed && !heartbeat.by_subconscious && !self.has_acted(summary) {
-            let text =
-                format!("{}\n{}", text::headline(&heartbeat.text, 200), text::headline(&summary.detail, 200));
-            let link = Link { agent: self.agent.id.clone(), conversation: ConversationId::default() };
-            let notification =
-                Notification { id: self.name.clone(), title: "A heartbeat was given up".into(), text, link };
-            let _ = self.consciousness.notices.send(notification).await;
-        }
-        if !heartbeat.repeats && !heartbeat.keeps_file {
-            let file = heartbeat.file.clone();
-            let _ = blocking(move || disk::remove(&file)).await;
-        }
     }
 
     fn audit_line(&self, summary: &RunSummary, is_finished: bool) -> String {

@@ -77,6 +77,15 @@ impl Arguments {
         self.values.get(name).and_then(Value::as_array).map_or(&[], Vec::as_slice)
     }
 
+    /// Returns a list of texts, or an error for the model.
+    pub fn texts(&self, name: &str) -> Result<Vec<String>, String> {
+        const MAX_TEXTS: usize = 16;
+        let texts: Option<Vec<_>> = self.list(name).iter().map(|it| it.as_str().map(str::to_owned)).collect();
+        texts
+            .filter(|all| all.len() <= MAX_TEXTS)
+            .ok_or_else(|| self.reject(format!("{name} takes a list of up to {MAX_TEXTS} texts.")))
+    }
+
     /// Returns the call's name in the policy and the trail, such as `bash` or `memory.write`.
     pub fn method(&self) -> String {
         let info = &self.tool.info;

@@ -1,6 +1,5 @@
 //! The `bash` tool: runs a shell command in the sandbox, now or in the background.
 
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,9 +8,8 @@ use futures_util::future::BoxFuture;
 use serde_json::Value;
 
 use super::{Arguments, Context, Job, Output, Parameter, Tool, ToolInfo};
-use crate::action::authority::{ActionSpec, Always, PathPolicy, Place, Sink};
-use crate::action::sandbox::{Command, End, Isolation, OutputBuffer, Ran};
-use crate::base::protocol::{Content, Effect, JobKind, Provenance, new_id};
+use crate::action::sandbox::{Command, CommandRequest, End, Isolation, Ran};
+use crate::base::protocol::{Content, JobKind, Provenance, new_id};
 use crate::base::sync::{Locked, blocking};
 use crate::base::{disk, text};
 
@@ -19,8 +17,6 @@ use crate::base::{disk, text};
 const IN_FOREGROUND: (usize, usize) = (120, 1800);
 const IN_BACKGROUND: (usize, usize) = (4 * 3600, 24 * 3600);
 const OUTPUTS_KEPT: usize = 20;
-/// The limit on the items of `hosts`, and on those of `folders`.
-const MAX_NAMED: usize = 16;
 
 /// What a failing command prints when it has met the sandbox, and what the model can do about that.
 const HINTS: [(&str, &str); 6] = [
@@ -84,67 +80,18 @@ impl Tool for Bash {
 }
 
 async fn prepare(arguments: &Arguments, context: &Context) -> Result<Command, String> {
-    let settings = context.base.settings();
-    let sandbox = &context.services.sandbox;
-    let path_policy = context.path_policy.clone();
-    let named = texts(arguments, "folders")?;
-    let find_folders = move || {
-        let mut folders = writable_folders(&named, &path_policy)?;
-        let is_apart = |dir: &PathBuf| !folders.iter().any(|it| dir.starts_with(it) || it.starts_with(dir));
-        let git_dir = path_policy.outer_git_dir().filter(is_apart);
-        folders.extend(git_dir.clone());
-        Ok::<_, String>((
-            folders.iter().filter(|it| it.exists()).cloned().collect::<Vec<_>>(),
-            folders,
-            git_dir,
-        ))
-    };
-    let (existing, folders, git_dir) = blocking(find_folders).await?;
     let limits = if arguments.flag("background") { IN_BACKGROUND } else { IN_FOREGROUND };
-    Ok(Command {
+    let request = CommandRequest {
         script: arguments.need("command")?.to_owned(),
-        isolation: sandbox.isolation(&existing, &settings).await,
         is_wide: arguments.flag("widen"),
-        folders,
-        git_dir,
-        hosts: texts(arguments, "hosts")?,
+        folders: arguments.texts("folders")?,
+        hosts: arguments.texts("hosts")?,
         limit: time_limit(arguments.number("timeout"), limits),
-        path_policy: context.path_policy.clone(),
-        environment: sandbox.environment(&settings.environment, &context.variables).await,
-        data: settings.folder.clone(),
-        output: OutputBuffer::default(),
-        stop: context.turn.stop_token(),
-    })
-}
-
-fn texts(arguments: &Arguments, name: &str) -> Result<Vec<String>, String> {
-    let texts: Option<Vec<_>> =
-        arguments.list(name).iter().map(|it| it.as_str().map(str::to_owned)).collect();
-    texts
-        .filter(|all| all.len() <= MAX_NAMED)
-        .ok_or_else(|| arguments.reject(format!("{name} takes a list of up to {MAX_NAMED} texts.")))
-}
-
-/// Returns the workspace, and then those of the named folders that are not inside another. Blocks on disk I/O.
-fn writable_folders(named: &[String], policy: &PathPolicy) -> Result<Vec<PathBuf>, String> {
-    disk::create_dirs(&policy.workspace).map_err(|error| error.to_string())?;
-    let mut named: Vec<_> = named.iter().map(|folder| policy.resolve(folder)).collect();
-    named.sort();
-    let mut folders = vec![policy.workspace.clone()];
-    for folder in named {
-        if folders.iter().any(|outer| folder.starts_with(outer)) {
-            continue;
-        }
-        let is_too_wide = policy.home.starts_with(&folder) || policy.workspace.starts_with(&folder);
-        if is_too_wide || folder.is_file() || policy.place(&folder) != Place::Elsewhere {
-            return Err(format!(
-                "{} cannot be in folders. Name a folder that is not hidden, and holds neither home nor the workspace.",
-                folder.display()
-            ));
-        }
-        folders.push(folder);
-    }
-    Ok(folders)
+    };
+    let settings = context.base.settings();
+    let command =
+        context.services.sandbox.plan(request, context.path_policy.clone(), &settings, &context.variables);
+    Ok(Command { stop: context.turn.stop_token(), ..command.await? })
 }
 
 fn time_limit(asked: Option<usize>, (default, max): (usize, usize)) -> Duration {
@@ -165,32 +112,8 @@ async fn in_foreground(command: Command, arguments: Value, context: &Context) ->
 }
 
 async fn dispatch(command: Command, arguments: Value, context: &Context) -> Output {
-    let operation = (spec(&command, &context.path_policy.workspace), execute(&command, context).boxed());
+    let operation = (command.spec(), execute(&command, context).boxed());
     context.perform_named("bash", arguments, Ok(operation)).await
-}
-
-fn spec(command: &Command, workspace: &Path) -> ActionSpec {
-    let summary = |how: &str| format!("Run in {}, {how}:\n{}", workspace.display(), command.script);
-    let each_time = |how, sink| ActionSpec {
-        always: Always::Never,
-        sink,
-        ..ActionSpec::new(Effect::Disruptive, summary(how))
-    };
-    match (command.isolation, command.is_wide) {
-        (Isolation::None, _) => each_time(
-            "with NO sandbox (bubblewrap does not work here), so with all your rights",
-            Some(Sink::Network),
-        ),
-        (_, true) => ActionSpec {
-            amounts_to: Some("web.fetch".into()),
-            ..each_time("with the network, and free to change your home folder", Some(Sink::Network))
-        },
-        (Isolation::Direct, false) => each_time(
-            "with NO undo, and no check of the files that it creates (the sandbox gets no overlay here)",
-            None,
-        ),
-        (Isolation::Overlay, false) => ActionSpec::new(Effect::Reversible, summary("in the sandbox")),
-    }
 }
 
 async fn execute(command: &Command, context: &Context) -> Output {

@@ -11,6 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Arguments, Job, Jobs, Output, PassRun, ReadSet, Servers, ToolSet};
 use crate::action::authority::{ActionSpec, PathPolicy};
+use crate::action::calendar::Calendars;
 use crate::action::sandbox::{Sandbox, Variables};
 use crate::action::schedule::Schedules;
 use crate::action::surfaces::Surfaces;
@@ -34,8 +35,9 @@ pub struct ToolServices {
     pub body: Arc<Body>,
     pub surfaces: Arc<Surfaces>,
     pub schedules: Arc<Schedules>,
+    pub calendars: Arc<Calendars>,
     pub mcp: Arc<Servers>,
-    pub sandbox: Sandbox,
+    pub sandbox: Arc<Sandbox>,
     pub jobs: Arc<Jobs>,
 }
 
@@ -145,11 +147,9 @@ impl Context {
     }
 
     pub fn tool_set(&self) -> ToolSet {
-        ToolSet {
-            pass: self.pass_run.as_ref().map(|pass_run| pass_run.pass),
-            has_mcp_servers: self.base.settings().config.mcp_servers().next().is_some(),
-            has_jobs: !self.services.jobs.of(self.memory.agent()).is_empty(),
-        }
+        let pass = self.pass_run.as_ref().map(|pass_run| pass_run.pass);
+        let has_jobs = !self.services.jobs.of(self.memory.agent()).is_empty();
+        ToolSet { has_jobs, ..ToolSet::new(pass, &self.base.settings().config) }
     }
 
     /// Returns a context for a call that runs in a task of its own.

@@ -53,7 +53,11 @@ async fn post(arguments: &Arguments, context: &Context) -> Output {
         id: short_id(&new_id("thought")).to_owned(),
         time: context.base.clock.now().timestamp(),
         source: pass_run.name.clone(),
-        urgency: if arguments.text("urgency") == Some("high") { Urgency::High } else { Urgency::Low },
+        urgency: if pass_run.is_urgent || arguments.text("urgency") == Some("high") {
+            Urgency::High
+        } else {
+            Urgency::Low
+        },
         text,
         waiting: true,
         is_outside: context.turn.window().is_outside(),

@@ -6,6 +6,7 @@ mod atmosphere;
 mod bandwidth;
 mod bash;
 mod body;
+mod calendar;
 mod context;
 mod edit;
 mod files;
@@ -38,6 +39,7 @@ use std::sync::LazyLock;
 
 use arguments::{Arguments, commands};
 pub use bandwidth::{deferred_tools, specs, specs_for_window};
+pub use calendar::describe_event;
 pub use context::{Context, JobWork, Lookup, Report, Strategy, ToolServices, TurnHandle};
 use futures_util::future::BoxFuture;
 pub use jobs::{Job, Jobs};
@@ -48,6 +50,7 @@ pub use read_set::ReadSet;
 use shortcuts::{Field, Shortcut};
 pub use shortcuts::{actions, without_shortcuts};
 
+use crate::base::config::Config;
 use crate::base::parameter::Parameter;
 use crate::base::protocol::{Access, Call, CallResult, Effect, Pass, Provenance};
 use crate::base::text;
@@ -74,6 +77,7 @@ const TOOLS: &[(&dyn Tool, &[WorkKind])] = &[
     (&body::Body, &[CHAT, HEARTBEAT]),
     (&atmosphere::Atmosphere, &[HEARTBEAT]),
     (&schedule::Schedule, &[CHAT, HEARTBEAT]),
+    (&calendar::Calendar, &[CHAT, HEARTBEAT]),
     (&todo::Todo, &[CHAT, HEARTBEAT]),
     (&read::Read, &[CHAT, HEARTBEAT]),
     (&write::Write, &[CHAT]),
@@ -116,15 +120,27 @@ pub struct ToolSet {
     pub pass: Option<Pass>,
     pub has_mcp_servers: bool,
     pub has_jobs: bool,
+    pub has_calendars: bool,
 }
 
 impl ToolSet {
+    /// Returns the tools that the config calls for.
+    pub fn new(pass: Option<Pass>, config: &Config) -> Self {
+        Self {
+            pass,
+            has_mcp_servers: config.mcp_servers().next().is_some(),
+            has_jobs: false,
+            has_calendars: !config.calendars.is_empty(),
+        }
+    }
+
     fn tools(self) -> impl Iterator<Item = &'static RegisteredTool> + Clone {
         REGISTRY
             .iter()
             .filter(move |tool| tool.offered_to.contains(&self.pass))
             .filter(move |tool| self.has_mcp_servers || tool.info.name != mcp::NAME)
             .filter(move |tool| self.has_jobs || tool.info.name != job::NAME)
+            .filter(move |tool| self.has_calendars || tool.info.name != calendar::NAME)
     }
 
     fn find(self, name: &str) -> Option<&'static RegisteredTool> {
@@ -239,7 +255,7 @@ mod tests {
     #[test]
     fn no_tool_set_has_two_tools_of_one_name() {
         for pass in Pass::ALL.map(Some).into_iter().chain([CHAT]) {
-            let tools = ToolSet { pass, has_mcp_servers: true, has_jobs: true }.tools();
+            let tools = ToolSet { pass, has_mcp_servers: true, has_jobs: true, has_calendars: true }.tools();
             let names: std::collections::BTreeSet<_> = tools.clone().map(|tool| tool.info.name).collect();
             assert_eq!(names.len(), tools.count(), "{pass:?}");
         }

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use crate::base::protocol::Pass;
+use crate::base::protocol::{Allowance, Pass};
 
 const MAX_LINES: usize = 16;
 const MAX_THOUGHTS: usize = 2;
@@ -17,6 +17,9 @@ pub struct PassRun {
     pub messages: Vec<SourceMessage>,
     /// Whether the user asked for this run, as with a heartbeat that they set.
     pub is_asked_for: bool,
+    /// Whether its thoughts are notifications, whatever urgency the model gives them.
+    pub is_urgent: bool,
+    pub allowance: Allowance,
     lines: AtomicUsize,
     thoughts: AtomicUsize,
 }
@@ -36,6 +39,8 @@ impl PassRun {
             prompt,
             messages: Vec::new(),
             is_asked_for: false,
+            is_urgent: false,
+            allowance: Allowance::default(),
             lines: AtomicUsize::new(0),
             thoughts: AtomicUsize::new(0),
         }

@@ -32,15 +32,12 @@ impl Tool for PassSchedule {
                 "list" => return context.perform(Effect::Read, arguments, schedule::list(context)).await,
                 "cancel" => Request::CancelOwnHeartbeat { agent, name: arguments.need("name")? },
                 _ => {
-                    let job = NewJob {
-                        when: arguments.need("when")?.into(),
-                        text: arguments.need("text")?.into(),
-                        task: Task::Heartbeat { by_subconscious: true },
-                    };
+                    let task = Task::Heartbeat { by_subconscious: true };
+                    let job = NewJob::new(arguments.need("when")?, arguments.need("text")?, task);
                     Request::AddJob { agent, job }
                 }
             };
-            context.report(&schedule::brief(context.dispatch(request).await))
+            context.report(&schedule::shorten(context.dispatch(request).await))
         })
     }
 }

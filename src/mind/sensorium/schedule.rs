@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::{Arguments, Context, Field, Output, Parameter, Shortcut, Tool, ToolInfo, commands};
 use crate::action::Request;
 use crate::action::schedule::{NewJob, Task, find_times};
-use crate::base::protocol::{ActionOutcome, Content, Effect, ScheduleInfo, wire_name};
+use crate::base::protocol::{ActionOutcome, Allowance, Content, Effect, ScheduleInfo, wire_name};
 use crate::base::{clock, text};
 
 /// It must begin with a word. Otherwise a small model works out a date, and gets it wrong.
@@ -20,11 +20,12 @@ impl Tool for Schedule {
     fn info(&self) -> ToolInfo {
         ToolInfo {
             name: "schedule",
-            description: "Reminders: I set, list and cancel them. heartbeat wakes me, rule makes surface calls. Without its receipt, nothing is set.",
+            description: "Reminders: I set, list and cancel them. heartbeat wakes me, rule makes calls. Without its receipt, nothing is set.",
             detail: "A reminder arrives just as I write it. when can also be \"every weekday at 9\", a cron line, \"next unlock\", \
-                \"when I plug in\", \"battery under 15%\", \"when firefox opens\", \"when ~/x/*.iso is complete\", \"when process PID ends\" or \"when unit NAME fails\". cancel takes a name from list, or words of the text.",
+                \"when I plug in\", \"battery under 15%\", \"when firefox opens\", \"when ~/x/*.iso is complete\", \"when process PID ends\", \"when unit NAME fails\" or \"10 minutes before each meeting\". \
+                brief sums up each morning; its text adds wishes. A rule can call bash. cancel and try take a name, or words of the text.",
             parameters: vec![
-                commands(&["remind", "heartbeat", "rule", "list", "cancel"]),
+                commands(&["remind", "heartbeat", "brief", "rule", "list", "cancel", "try"]),
                 Parameter::text("when", "As the person said it: in 20 minutes, tomorrow 8:00"),
                 Parameter::text("text", "The reminder, or my task")
                     .aliases(&["content", "message", "prompt", "name"]),
@@ -35,6 +36,13 @@ impl Tool for Schedule {
                 Parameter::text("start", "The first or only time: 2027-03-01 09:00").advanced(),
                 Parameter::text("end", "The last day of a repeat").advanced(),
                 Parameter::text("zone", "Only if they name one: Asia/Tokyo").advanced(),
+                Parameter::list(
+                    "hosts",
+                    "For heartbeat and brief: hosts that it needs, besides URLs in text",
+                )
+                .advanced(),
+                Parameter::list("commands", "Likewise, exact shell commands").advanced(),
+                Parameter::list("tools", "Likewise: web.search, mcp.SERVER.TOOL").advanced(),
                 Parameter::flag("until_done", "Repeat a reminder until they press Done").advanced(),
             ],
             example: r#"{"command": "remind", "when": "in 20 minutes", "text": "THE THING TO DO"}"#,
@@ -49,6 +57,12 @@ impl Tool for Schedule {
                     summary: "the person wants a new reminder, at a time or when something happens",
                     command: "remind",
                     parameters: &[WHEN, Field::new("text", "what to remind them of")],
+                },
+                Shortcut {
+                    name: "start_morning_brief",
+                    summary: "the person wants a brief of their day each morning",
+                    command: "brief",
+                    parameters: &[],
                 },
                 Shortcut {
                     name: "list_reminders",
@@ -69,32 +83,45 @@ impl Tool for Schedule {
     fn run<'a>(&'a self, arguments: &'a Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         Box::pin(async move {
             let agent = context.memory.agent();
-            let (task, text) = match arguments.need("command")? {
+            let request = match arguments.need("command")? {
                 "list" => return context.perform(Effect::Read, arguments, list(context)).await,
-                "cancel" => {
-                    let name = arguments.need("text")?;
-                    return context
-                        .report(&brief(context.dispatch(Request::CancelJob { agent, name }).await));
-                }
-                "remind" => (
-                    Task::Reminder { until_done: arguments.flag("until_done") },
-                    arguments.need("text")?.into(),
-                ),
-                "heartbeat" => (Task::Heartbeat { by_subconscious: false }, arguments.need("text")?.into()),
-                _ => {
-                    (Task::Rule { until: arguments.text("until").map(str::to_owned) }, call_lines(arguments)?)
-                }
+                "cancel" => Request::CancelJob { agent, name: arguments.need("text")? },
+                "try" => Request::TryJob { agent, name: arguments.need("text")? },
+                command => Request::AddJob { agent, job: new_job(command, arguments)? },
             };
-            let kind = wire_name(task.kind());
-            let job = NewJob { when: when(arguments)?, text, task };
-            let outcome = context.dispatch(Request::AddJob { agent, job }).await;
+            let outcome = context.dispatch(request).await;
             // Show the user the scheduler's own confirmation, whatever the model goes on to say.
-            if let Some(first) = outcome.result.as_ref().and_then(|receipt| receipt["first"].as_str()) {
+            if let Some(receipt) = &outcome.result
+                && let (Some(kind), Some(first)) = (receipt["kind"].as_str(), receipt["first"].as_str())
+            {
                 context.turn.notify(format!("A {kind} is set: {first}.")).await;
             }
-            context.report(&brief(outcome))
+            context.report(&shorten(outcome))
         })
     }
+}
+
+fn new_job(command: &str, arguments: &Arguments) -> Result<NewJob, String> {
+    let job = |text: &str, task| Ok::<_, String>(NewJob::new(when(arguments)?, text, task));
+    let job = match command {
+        "remind" => {
+            job(arguments.need("text")?, Task::Reminder { until_done: arguments.flag("until_done") })?
+        }
+        "heartbeat" => job(arguments.need("text")?, Task::Heartbeat { by_subconscious: false })?,
+        "brief" => {
+            let has_time = ["when", "rule", "start"].iter().any(|field| arguments.text(field).is_some());
+            NewJob::brief(
+                &if has_time { when(arguments)? } else { String::new() },
+                arguments.text("text").unwrap_or_default(),
+            )
+        }
+        _ => job(&call_lines(arguments)?, Task::Rule { until: arguments.text("until").map(str::to_owned) })?,
+    };
+    let [hosts, commands, tools] = ["hosts", "commands", "tools"].map(|name| arguments.texts(name));
+    Ok(NewJob {
+        allowance: Allowance { hosts: hosts?, commands: commands?, tools: tools?, folders: Vec::new() },
+        ..job
+    })
 }
 
 /// Joins the fields that say when into one phrase. They let a model pass on a time that was said in any language.
@@ -127,7 +154,7 @@ fn call_lines(arguments: &Arguments) -> Output {
 }
 
 /// Trims the outcome's receipt to the fields that the model needs.
-pub fn brief(mut outcome: ActionOutcome) -> ActionOutcome {
+pub fn shorten(mut outcome: ActionOutcome) -> ActionOutcome {
     if let Some(receipt) = outcome.result.as_mut().and_then(Value::as_object_mut) {
         receipt.retain(|field, _| ["name", "first", "then", "repeats", "notes"].contains(&field.as_str()));
     }

@@ -1,5 +1,6 @@
 //! Tests that simulate weeks of the running service in seconds.
 
+mod heartbeats;
 mod limits;
 mod notices;
 mod passes;

@@ -8,12 +8,12 @@ use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
 
 use super::permits::{Need, Permits};
-use super::places;
 use super::upstream::Upstream;
 use crate::action::authority::PathPolicy;
 use crate::action::git_config::GitConfig;
 use crate::action::programs::Programs;
 use crate::base::config::Environment;
+use crate::base::host;
 use crate::base::ssh_agent::SshAgent;
 use crate::base::sync::blocking;
 
@@ -49,7 +49,7 @@ impl Broker {
     }
 
     pub(super) async fn connect(&self, host: &str, port: u16) -> Result<TcpStream, String> {
-        self.permits.ask(Need::Reach(places::name(host, port)?)).await?;
+        self.permits.ask(Need::Reach(host::name(host, port)?)).await?;
         self.upstream.connect(host, port).await.map_err(|error| format!("{host} cannot be reached: {error}"))
     }
 

@@ -9,9 +9,9 @@ use hyper::{Method, Request, StatusCode};
 
 use super::context::{Broker, run_with_input};
 use super::permits::Need;
-use super::places;
 use super::remote::Remote;
 use super::upstream::{Upstream, end_to_end};
+use crate::base::host;
 use crate::base::sync::Locked;
 
 /// The request's path is `/TOKEN/ADDRESS/ROUTE`, with the repository's address in base64.
@@ -21,7 +21,7 @@ pub async fn forward(broker: &Broker, request: Request<Incoming>) -> Result<Resp
     let (url, route) = split(path, &broker.token).ok_or("that is not a request of git's")?;
     let is_push = is_push(&head.method, route).ok_or("that is not a request of git's")?;
     let name = Remote::Http(url.clone()).to_string();
-    let host = places::name_in(&name).ok_or("that address has no host")?;
+    let host = host::name_in(&name).ok_or("that address has no host")?;
     broker.permits.ask(if is_push { Need::Push(name.clone()) } else { Need::Reach(host) }).await?;
 
     let client = broker.upstream.client().await?;

@@ -3,8 +3,6 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use reqwest::Url;
-
 use super::remote::Remote;
 use crate::action::authority::{PathPolicy, REGISTRY_SETTINGS};
 use crate::action::git_config::GitConfig;
@@ -12,8 +10,8 @@ use crate::action::programs::Programs;
 use crate::action::sandbox::variables::OF_REGISTRIES;
 use crate::action::user_file;
 use crate::base::config::Environment;
+use crate::base::host::{LOCALHOST, name_in};
 
-const LOCALHOST: &str = "localhost";
 const MAX_PLACES: usize = 24;
 const MAX_SETTINGS_BYTES: usize = 1 << 20;
 /// The files by which a kind of project is known, and the hosts of its public registry.
@@ -33,26 +31,6 @@ const PROJECT_SETTINGS: [&str; 7] = [
     "pyproject.toml",
     "uv.toml",
 ];
-
-/// Returns the name of a host and port. The web's two ports go without saying.
-pub fn name(host: &str, port: u16) -> Result<String, String> {
-    let url = Url::parse(&format!("http://{host}/")).ok();
-    let parsed = url.as_ref().and_then(Url::host_str).filter(|parsed| parsed.eq_ignore_ascii_case(host));
-    let host = match parsed.ok_or_else(|| format!("{host:?} is not the name of a host"))? {
-        "127.0.0.1" | "[::1]" => LOCALHOST,
-        host => host,
-    };
-    Ok(if [80, 443].contains(&port) { host.to_owned() } else { format!("{host}:{port}") })
-}
-
-/// Like `name`, for a URL or for `HOST[:PORT]`.
-pub fn name_in(address: &str) -> Option<String> {
-    let url =
-        Url::parse(&if address.contains("://") { address.to_owned() } else { format!("http://{address}") })
-            .ok()?;
-    let default_port = (url.scheme() == "git").then_some(9418);
-    name(url.host_str()?, url.port_or_known_default().or(default_port)?).ok()
-}
 
 /// Returns the port, if `place` is on this machine.
 pub fn local_port(place: &str) -> Option<u16> {

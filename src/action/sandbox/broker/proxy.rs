@@ -13,9 +13,10 @@ use hyper_util::rt::TokioIo;
 use tokio::net::TcpStream;
 
 use super::context::Broker;
+use super::git_http;
 use super::permits::Need;
 use super::upstream::{Upstream, end_to_end};
-use super::{git_http, places};
+use crate::base::host;
 use crate::base::sync::Locked;
 
 /// A connection that is to become a tunnel, and the tunnel's other end.
@@ -54,7 +55,7 @@ async fn route(
         return Ok(Response::default());
     }
     let url = reqwest::Url::parse(&target.to_string()).map_err(|error| error.to_string())?;
-    broker.permits.ask(Need::Reach(places::name_in(url.as_str()).ok_or("that address has no host")?)).await?;
+    broker.permits.ask(Need::Reach(host::name_in(url.as_str()).ok_or("that address has no host")?)).await?;
     let (head, body) = request.into_parts();
     let request = broker.upstream.client().await?.request(head.method, url).headers(end_to_end(head.headers));
     Upstream::send(request.body(reqwest::Body::wrap(body))).await

@@ -32,6 +32,7 @@ fn job(phrase: &str, now: &ZonedDateTime) -> Job {
         skips_missed: false,
         expires: None,
         provenance: Provenance::default(),
+        allowance: crate::base::protocol::Allowance::default(),
     }
 }
 

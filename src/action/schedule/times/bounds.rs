@@ -5,9 +5,9 @@ use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Span, Timestamp, ZonedDateTime};
 
 use super::recurrence::Recurrence;
-use super::rrule::{Frequency, Rule};
 use super::words::take;
 use super::{day, moment, span};
+use crate::base::rrule::{Frequency, Rule};
 
 pub const MAX_COUNT: usize = 1000;
 

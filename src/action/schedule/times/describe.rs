@@ -5,8 +5,8 @@ use jiff::civil::Time;
 
 use super::day::{self, MONTHS, WEEKDAYS};
 use super::recurrence::Recurrence;
-use super::rrule::{Frequency, Rule};
 use super::zone;
+use crate::base::rrule::{Frequency, Rule};
 use crate::base::text;
 
 /// More times of day than this are said as a range, if they are evenly spaced.

@@ -5,12 +5,12 @@ use jiff::ZonedDateTime;
 use jiff::tz::TimeZone;
 
 use super::bounds::Bounds;
-use super::rrule::{Frequency, Rule};
 use super::trigger::Trigger;
 use super::watch::{ARTICLES, Watch};
 use super::when::When;
 use super::words::{self, take};
 use super::{daytime, moment, recurrence, repeat, zone};
+use crate::base::rrule::{Frequency, Rule};
 use crate::base::text;
 
 /// The limit on a phrase's words, since parsing tries every way to split them.

@@ -6,8 +6,8 @@ use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ToSpan, ZonedDateTime};
 
-use super::rrule::{Frequency, Rule};
 use super::zone;
+use crate::base::rrule::{Frequency, Rule};
 
 /// How many days are searched for the next time. A rule that has none by then counts as ended.
 const HORIZON: usize = 30 * 366;

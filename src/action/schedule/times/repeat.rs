@@ -7,10 +7,10 @@ use jiff::{SignedDuration, Span, SpanRelativeTo, ZonedDateTime};
 use super::bounds::Bounds;
 use super::daytime::{self, Daytime};
 use super::repeat_days::{self, Days};
-use super::rrule::{Frequency, MAX_INTERVAL, Rule};
 use super::when::When;
 use super::words::take;
 use super::{day, repeat_times, span};
+use crate::base::rrule::{Frequency, MAX_INTERVAL, Rule};
 
 const MIN_PERIOD: SignedDuration = SignedDuration::from_mins(1);
 const ADVERBS: [&str; 8] = ["hourly", "daily", "nightly", "weekly", "monthly", "yearly", "twice", "times"];

@@ -3,8 +3,8 @@
 use jiff::civil::Date;
 
 use super::day::{self, LEAP_YEAR};
-use super::rrule::{Frequency, Rule};
 use super::words::take;
+use crate::base::rrule::{Frequency, Rule};
 
 const SHORTEST_MONTH: i8 = 28;
 /// As a day of the month, the last.

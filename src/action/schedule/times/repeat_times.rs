@@ -5,8 +5,8 @@ use std::ops::RangeInclusive;
 use jiff::civil::Time;
 
 use super::daytime::{self, Daytime};
-use super::rrule::Rule;
 use super::words::take;
+use crate::base::rrule::Rule;
 
 /// Reads a list of times. No words means the morning's default hour.
 pub fn list(words: &[&str]) -> Option<Vec<Daytime>> {

@@ -55,8 +55,15 @@ pub fn split_time_and_text(first: String, rest: &[String]) -> Result<(String, St
         return Err("give a time and a text, as in: 'tomorrow at 5' Call the bank".into());
     }
     let count = length_of_time(&words, &lower, &now);
-    // A network's name may have any number of words.
-    if matches!(Watch::parse(&typed[..count].join(" ")), Some((Ok(Watch::Network(_)), _))) {
+    // The name of a network or an event may have any number of words.
+    let ends_in_name = match Watch::parse(&typed[..count].join(" ")) {
+        Some((Ok(Watch::Network(_)), _)) => true,
+        Some((Ok(Watch::Event { .. }), _)) => {
+            words[..count].iter().any(|word| ["called", "named"].contains(word))
+        }
+        _ => false,
+    };
+    if ends_in_name {
         return Err(refusal(&typed[count - 1..].join(" ")));
     }
     let (time, text) = words.split_at(count);

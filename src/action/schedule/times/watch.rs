@@ -1,6 +1,9 @@
 //! Events on the machine that a job can wait for, and how people say them.
 
-use super::{day, words};
+use jiff::{SignedDuration, SpanRelativeTo};
+
+use super::{day, span, words};
+use crate::action::calendar::MAX_LEAD;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Watch {
@@ -21,6 +24,11 @@ pub enum Watch {
     Disk {
         path: String,
         percent: u8,
+    },
+    /// Some time before an event in the calendar, with these words in its title if any are given.
+    Event {
+        lead: SignedDuration,
+        title: String,
     },
 }
 
@@ -51,6 +59,9 @@ impl Watch {
         let typed: Vec<_> = typed.split_whitespace().skip_while(|word| *word == "me").collect();
         let lower: Vec<_> = typed.iter().map(|word| word.to_lowercase()).collect();
         let lower = words::borrowed(&lower);
+        if let Some(before_event) = before_event(&lower) {
+            return Some(before_event);
+        }
         let (skipped, repeats) = match lower[..] {
             ["every" | "each", "time", ..] => (2, true),
             ["whenever", ..] => (1, true),
@@ -80,6 +91,35 @@ fn joined(words: &[&str]) -> String {
 
 fn is_path(text: &str) -> bool {
     text == "~" || text.starts_with("~/") || text.starts_with('/')
+}
+
+/// Reads "10 minutes before each meeting", "an hour before the dentist appointment" and "1 day before the event
+/// called Exam".
+fn before_event(words: &[&str]) -> Option<(Result<Watch, String>, bool)> {
+    const NOUNS: [&str; 3] = ["event", "meeting", "appointment"];
+    let is_noun = |word: &str| NOUNS.contains(&word.strip_suffix('s').unwrap_or(word));
+    let (lead, rest) = words.split_at(words.iter().take(8).position(|word| *word == "before")?);
+    let lead = span::parse(&words::borrowed(&words::plain(&lead.join(" "))))?;
+    let lead = lead.to_duration(SpanRelativeTo::days_are_24_hours()).unwrap_or(SignedDuration::MAX);
+    let rest = &rest[1..];
+    let rest = rest.strip_suffix(&["starts"]).or(rest.strip_suffix(&["begins"])).unwrap_or(rest);
+    let is_determiner = |word: &&&str| {
+        ARTICLES.contains(word) || ["each", "every", "any", "all", "of", "next", "calendar"].contains(word)
+    };
+    let (determiners, rest) = rest.split_at(rest.iter().take_while(is_determiner).count());
+    let (noun, title) = match rest {
+        [noun, "called" | "named", title @ ..] if is_noun(noun) && !title.is_empty() => (noun, title),
+        [title @ .., noun]
+            if is_noun(noun) && title.len() <= 3 && !title.iter().any(|word| is_noun(word)) =>
+        {
+            (noun, title)
+        }
+        _ => return None,
+    };
+    let repeats = noun.ends_with('s')
+        || determiners.iter().any(|word| ["each", "every", "any", "a", "an"].contains(word));
+    let watch = Some(Watch::Event { lead, title: joined(title) }).filter(|_| lead <= MAX_LEAD);
+    Some((watch.ok_or_else(|| "a schedule can run at most 7 days before an event".into()), repeats))
 }
 
 fn files(words: &[&str], typed: &[&str]) -> Option<Result<Watch, String>> {

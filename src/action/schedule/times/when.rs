@@ -6,9 +6,9 @@ use jiff::{SignedDuration, Timestamp, ZonedDateTime};
 
 use super::describe::describe;
 use super::recurrence::Recurrence;
-use super::rrule::{Frequency, Rule};
 use super::trigger::Trigger;
 use super::watch::Watch;
+use crate::base::rrule::{Frequency, Rule};
 
 /// A stored time further in the future than this was written by a wrong clock that has since been set back.
 pub const MAX_CLOCK_SKEW: SignedDuration = SignedDuration::from_hours(3);

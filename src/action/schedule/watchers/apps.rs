@@ -9,7 +9,8 @@ pub async fn watch(watcher: &Watcher, name: &str, opens: bool) -> Failure {
     let describe =
         |why: &str| format!("windows cannot be seen, since {why}; try \"when I switch to {name}\"");
     let failed = |error: SourceError| describe(&error.detail);
-    let mut compositor = Compositor::connect(&watcher.base.settings().environment).await.map_err(failed)?;
+    let mut compositor =
+        Compositor::connect(&watcher.sources.base.settings().environment).await.map_err(failed)?;
     if !compositor.desktop.reports_windows() {
         return Err(describe("this compositor does not report them"));
     }

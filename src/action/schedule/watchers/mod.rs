@@ -2,6 +2,7 @@
 //! what is new. An event is therefore noticed even if it came while the service was down.
 
 mod apps;
+mod calendar;
 mod disk;
 mod files;
 mod network;
@@ -19,12 +20,13 @@ use zbus::Connection;
 
 use super::job::Job;
 use super::times::{Watch, When};
+use crate::action::calendar::Calendars;
 use crate::base::Base;
 use crate::base::backoff::Backoff;
 use crate::device::body::wire::{SourceError, bus};
 
 const RETRY: Backoff = Backoff::new(Duration::from_secs(2), Duration::from_mins(5));
-const CHECK_TIMEOUT: Duration = Duration::from_secs(10);
+const CHECK_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// Something that holds now, such as that a file exists or that a unit has failed.
 #[derive(Debug, Clone)]
@@ -54,8 +56,17 @@ struct Shared {
     buses: Mutex<[Option<Connection>; 2]>,
 }
 
+/// The parts of the service that watchers use.
+#[derive(Clone)]
+pub struct Sources {
+    pub base: Base,
+    pub calendars: Arc<Calendars>,
+    /// Whether a reminder may wake the device.
+    pub wakes_device: bool,
+}
+
 struct Watcher {
-    base: Base,
+    sources: Sources,
     shared: Arc<Shared>,
     reports: mpsc::UnboundedSender<Report>,
     job: Job,
@@ -80,7 +91,7 @@ impl Default for Watchers {
 
 impl Watchers {
     /// If the jobs have changed, starts all watchers anew. That releases whatever is no longer needed.
-    pub fn follow(&mut self, base: &Base, jobs: &[Job]) {
+    pub fn follow(&mut self, sources: impl Fn() -> Sources, jobs: &[Job]) {
         let jobs = jobs.iter().filter(|job| matches!(job.when, When::Watching { .. }));
         let wanted: Vec<_> = jobs.clone().map(|job| (job.id(), job.phrase.clone())).collect();
         if wanted == self.watched {
@@ -90,18 +101,23 @@ impl Watchers {
         self.tasks = JoinSet::new();
         let shared = Arc::new(Shared::default());
         for job in jobs.cloned() {
-            let (base, shared, reports) = (base.clone(), shared.clone(), self.sender.clone());
-            self.tasks.spawn(Watcher { base, shared, reports, job, is_check: false }.keep_watching());
+            let (sources, shared, reports) = (sources(), shared.clone(), self.sender.clone());
+            self.tasks.spawn(Watcher { sources, shared, reports, job, is_check: false }.keep_watching());
         }
     }
 }
 
 /// Returns what holds now for a new job, or why its event cannot be watched.
-pub async fn check(base: &Base, job: &Job) -> Result<Vec<Fact>, String> {
+pub async fn check(sources: &Sources, job: &Job) -> Result<Vec<Fact>, String> {
     let When::Watching { watch, .. } = &job.when else { return Ok(Vec::new()) };
     let (reports, mut receiver) = mpsc::unbounded_channel();
-    let watcher =
-        Watcher { base: base.clone(), shared: Arc::default(), reports, job: job.clone(), is_check: true };
+    let watcher = Watcher {
+        sources: sources.clone(),
+        shared: Arc::default(),
+        reports,
+        job: job.clone(),
+        is_check: true,
+    };
     tokio::select! {
         Err(why) = Box::pin(watcher.watch(watch)) => Err(why),
         Some(report) = receiver.recv() => report.facts,
@@ -130,6 +146,7 @@ impl Watcher {
             Watch::App { name, opens } => apps::watch(self, name, *opens).await,
             Watch::Network(name) => network::watch(self, name).await,
             Watch::Disk { path, percent } => disk::watch(self, path, *percent).await,
+            Watch::Event { lead, title } => calendar::watch(self, *lead, title).await,
         }
     }
 
@@ -142,7 +159,8 @@ impl Watcher {
     }
 
     fn expand(&self, path: &str) -> Result<std::path::PathBuf, String> {
-        self.base
+        self.sources
+            .base
             .settings()
             .environment
             .expand(path.as_ref(), "/".as_ref())

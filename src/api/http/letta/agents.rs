@@ -131,10 +131,7 @@ fn tool_list(session: &AppSession, agent: &Agent) -> Vec<Value> {
     if agent.profile().llm_config.max_tool_rounds == 0 {
         return Vec::new();
     }
-    let tool_set = ToolSet {
-        has_mcp_servers: !session.service.base.settings().config.mcp.is_empty(),
-        ..ToolSet::default()
-    };
+    let tool_set = ToolSet::new(None, &session.service.base.settings().config);
     let mut tools = Vec::new();
     for spec in sensorium::specs(tool_set, Bandwidth::High, &BTreeSet::new()) {
         let id = stable_id("tool", &spec.name);

@@ -7,8 +7,10 @@ use std::sync::atomic::Ordering;
 use tokio_util::sync::CancellationToken;
 
 use super::{RunSummary, Turn, TurnKind, TurnOrigin, fit, rounds};
+use crate::action::authority::{PathPolicy, Place};
 use crate::base::nervous::EventBus;
 use crate::base::protocol::{CallerRole, DelegatedCaller, Error, Kind, Pass, Provenance, Result, TurnId};
+use crate::base::sync::blocking;
 use crate::bifrost::{self, Location};
 use crate::mind::agent::Agent;
 use crate::mind::agent::profile::LlmConfig;
@@ -41,9 +43,10 @@ impl Agent {
             turn: Some(id.clone()),
             sees_private: false,
             role: CallerRole::Background,
+            allowance: Box::new(pass_run.allowance.clone()),
             ..DelegatedCaller::default()
         };
-        let now = self.opening_context(&path_policy);
+        let now = self.opening_context(&path_policy, &delegate.role);
         let origin = TurnOrigin::new(TurnKind::Background(Arc::new(pass_run)), delegate, path_policy);
 
         let lock = self.turns.enter().await?;
@@ -68,6 +71,18 @@ impl Agent {
         let was_answered = turn.was_answered.load(Ordering::Relaxed) || summary.was_answered;
         let was_rejected = turn.was_rejected.load(Ordering::Relaxed);
         Ok(RunSummary { was_answered, was_rejected, ..summary })
+    }
+
+    /// Whether background work would be allowed to read with `method`, at `path` if it takes one, without a question.
+    pub async fn may_read_unasked(&self, method: &str, path: Option<&str>) -> bool {
+        let is_open = |policy: PathPolicy, path: String| {
+            move || matches!(policy.place(&policy.resolve(&path)), Place::Workspace | Place::Elsewhere)
+        };
+        self.services.gate.allows_read(method)
+            && match path {
+                Some(path) => blocking(is_open(self.path_policy(None).await, path.to_owned())).await,
+                None => true,
+            }
     }
 
     /// Returns the model settings for a pass, or for a conversation if `pass` is `None`.

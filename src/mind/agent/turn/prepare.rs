@@ -45,7 +45,7 @@ pub async fn prepare(agent: &Arc<Agent>, turn: &Arc<Turn>, run: RunTurn) -> Resu
             Some(pass_run) => pass_run.prompt.clone(),
             None => include_str!("../prompts/system.md").replace("{name}", &agent.profile().name),
         },
-        tool_set: ToolSet { pass: turn.pass(), has_mcp_servers: !mcp_servers.is_empty(), has_jobs: false },
+        tool_set: ToolSet::new(turn.pass(), &agent.base.settings().config),
         is_incognito: turn.is_incognito(),
         mcp_servers,
         system,

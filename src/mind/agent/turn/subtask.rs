@@ -238,7 +238,7 @@ impl RunningTurn {
             app_tools: Vec::new(),
             subtasks: parent.subtasks.clone(),
         };
-        let now = agent.opening_context(&origin.path_policy);
+        let now = agent.opening_context(&origin.path_policy, &origin.delegate.role);
         let turn = agent
             .begin_subtask(conversation, origin, vec![now, task])
             .await

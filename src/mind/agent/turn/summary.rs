@@ -1,11 +1,14 @@
 //! Summarises what a turn did and said, from its entries.
 
-use crate::base::protocol::{Call, Entry, Kind, TurnOutcome};
+use crate::base::protocol::{Call, Entry, Kind, Provenance, TurnId, TurnOutcome};
 
 /// The result of a turn or a pass run.
 pub struct RunSummary {
     pub outcome: TurnOutcome,
     pub detail: String,
+    pub turn: Option<TurnId>,
+    /// The provenance of all that the model read.
+    pub provenance: Provenance,
     /// Whether the model produced any output.
     pub was_answered: bool,
     /// Whether the server rejected the request itself, as a content filter does.
@@ -22,6 +25,8 @@ impl RunSummary {
         Self {
             outcome,
             detail: String::new(),
+            turn: None,
+            provenance: Provenance::default(),
             was_answered: false,
             was_rejected: false,
             effective_calls: Vec::new(),
@@ -34,9 +39,11 @@ impl RunSummary {
     }
 
     pub(super) fn of(outcome: TurnOutcome, detail: String, entries: &[Entry]) -> Self {
-        let mut summary = Self { detail, ..Self::empty(outcome) };
+        let mut summary =
+            Self { detail, turn: entries.last().map(|entry| entry.turn.clone()), ..Self::empty(outcome) };
         let mut calls: Vec<&Call> = Vec::new();
         for entry in entries {
+            summary.provenance.join(&entry.provenance);
             match &entry.kind {
                 Kind::Step(_) => {
                     summary.was_answered = true;

@@ -27,6 +27,7 @@ summary = "Read a page as text; for more of a long one, give its next as offset"
 parameters = [{ name = "url", type = "string" }, { name = "offset", type = "integer", min = 0, default = 0 }]
 effect = "disruptive"
 only_reads = true
+when_locked = "allow"
 timeout = 30
 
 [methods.search]
@@ -34,6 +35,7 @@ summary = "Search the web"
 parameters = [{ name = "query", type = "string" }]
 effect = "disruptive"
 only_reads = true
+when_locked = "allow"
 timeout = 30
 "#;
 
@@ -71,11 +73,8 @@ impl Provider for Web {
     }
 }
 
-/// Unlike our other clients, this one decompresses, as a browser does.
 fn client() -> reqwest::ClientBuilder {
-    reqwest::Client::builder()
-        .redirect(reqwest::redirect::Policy::none())
-        .user_agent(concat!("Souveraine/", env!("CARGO_PKG_VERSION")))
+    crate::base::http::browser().redirect(reqwest::redirect::Policy::none())
 }
 
 /// Reads a little past `MAX_BYTES`, so that the caller can tell that the body is longer.

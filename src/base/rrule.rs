@@ -144,6 +144,14 @@ impl Rule {
             .collect()
     }
 
+    /// Returns roughly how many more steps `times_on` may take than it does for a plain rule.
+    pub fn cost(&self) -> usize {
+        let days_in_period = [0, 0, 0, 7, 31, 366][self.frequency as usize];
+        let lists = self.weekdays.len() + self.month_days.len() + self.months.len();
+        let searched = if self.positions.is_empty() { 1 } else { 1 + days_in_period / 8 };
+        searched * (1 + lists / 16) + (self.hours.len() + self.minutes.len() + self.positions.len()) / 4 - 1
+    }
+
     fn has_day(&self, day: Date, start: Date) -> bool {
         let names_days = !self.weekdays.is_empty() || !self.month_days.is_empty();
         let is_like_start = match self.frequency {
