@@ -80,7 +80,8 @@ async fn a_meeting_with_others_moves_only_with_consent_and_a_later_change_is_not
     assert_has(&rig.call("calendar", second).await.unwrap_err(), "no event has that id now");
 
     server.put("team", &series.replace("Team", "Renamed")).await;
-    assert_has(&rig.fails(&["undo"]).await, "changed or deleted since");
+    let undo = rig.run(&["undo"]).await;
+    assert!(undo.code == 1 && undo.out.contains("changed or deleted since"), "{undo:?}");
 }
 
 #[tokio::test]

@@ -20,7 +20,7 @@ impl Tool for Schedule {
     fn info(&self) -> ToolInfo {
         ToolInfo {
             name: "schedule",
-            description: "Reminders: I set, list and cancel them. heartbeat wakes me, rule makes calls. Without its receipt, nothing is set.",
+            description: "I set, list and cancel reminders. heartbeat wakes me, rule makes calls. Nothing is set without a receipt.",
             detail: "A reminder arrives just as I write it. when can also be \"every weekday at 9\", a cron line, \"next unlock\", \
                 \"when I plug in\", \"battery under 15%\", \"when firefox opens\", \"when ~/x/*.iso is complete\", \"when process PID ends\", \"when unit NAME fails\" or \"10 minutes before each meeting\". \
                 brief sums up each morning; its text adds wishes. A rule can call bash. cancel and try take a name, or words of the text.",
@@ -29,7 +29,7 @@ impl Tool for Schedule {
                 Parameter::text("when", "As the person said it: in 20 minutes, tomorrow 8:00"),
                 Parameter::text("text", "The reminder, or my task")
                     .aliases(&["content", "message", "prompt", "name"]),
-                Parameter::list("calls", "For rule: [{\"method\": \"power.profile\", \"args\": {…}}]"),
+                Parameter::list("calls", "For rule: [{\"method\": \"dock.pin\", \"args\": {…}}]"),
                 Parameter::text("until", "For rule: when to put its calls back").advanced(),
                 Parameter::text("rule", "Instead of when, an RFC 5545 rule: FREQ=WEEKLY;BYDAY=MO;BYHOUR=9")
                     .advanced(),
