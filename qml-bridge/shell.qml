@@ -9,6 +9,7 @@ import "shell/desk"
 import "shell/kit"
 import "shell/panel"
 import "shell/state"
+import "shell/voice"
 
 ShellRoot {
     LazyLoader {
@@ -25,6 +26,8 @@ ShellRoot {
             reveal: panel.reveal
         }
     }
+
+    Overlay {}
 
     ConsentPrompt {}
 

@@ -50,9 +50,10 @@ Singleton {
     // The user clicked a notification, and `conversation` has switched to the one that it belongs to.
     signal summoned
 
-    // Sends a message. It starts a turn, or joins the running one.
-    function send(text: string, done: var): void {
-        own.act("Send", [own.picked, text, {}], done);
+    // Sends a message. It starts a turn, or joins the running one. `attachments` is optional: the `all` of an
+    // `Attachments`. With attachments, the text may be empty.
+    function send(text: string, done: var, attachments: var): void {
+        own.act("Send", [own.picked, text, attachments?.length ? { attachments: attachments } : {}], done);
     }
 
     // Asks the agent to pause at its next step, so that the user can speak.

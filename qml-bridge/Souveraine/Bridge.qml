@@ -51,8 +51,13 @@ Singleton {
             return 0;
         }
         line.id = ++link.lastId;
+        const json = JSON.stringify(line);
+        if (link.isTooLong(json)) {
+            done?.(null, "It is larger than 64 MiB.");
+            return 0;
+        }
         link.waiting[line.id] = done;
-        write(line);
+        process.write(json + "\n");
         return line.id;
     }
 
@@ -79,6 +84,12 @@ Singleton {
         readonly property int firstRetry: 200
         property int lastId: 0
         property var waiting: ({})
+
+        // The bridge exits at a line of over 64 MiB. A character outside ASCII takes up to three bytes.
+        function isTooLong(json: string): bool {
+            const limit = 64 << 20;
+            return json.length * 3 > limit && json.length + 2 * json.replace(/[ -~]+/g, "").length > limit;
+        }
 
         function read(line: var): void {
             if (line.type === "online") {

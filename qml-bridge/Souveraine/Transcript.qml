@@ -2,14 +2,17 @@ import QtQuick
 
 // A conversation as a list model, oldest row first. Every row has all of these roles, as strings:
 //
-//   kind     "user", "assistant", "reasoning", "call", "thought" or "notice"
+//   kind     "user", "assistant", "reasoning", "call", "reflex", "outside" (an attachment), "thought" or "notice"
 //   entry    its id in the record, or empty while it streams
-//   text     the message; for a call, the method, such as "dock.pin" or "memory.append"
-//   detail   a call's arguments as JSON, or where a thought came from
-//   status   a call's "running", "done", "unconfirmed", "refused" or "failed"; a thought's urgency;
-//            "failed" for the notice of a turn that failed
-//   outcome  a call's output, or the reason for its refusal or failure
-//   action   the id to pass to `Trail.undo`, if a call can be undone
+//   text     the message; for a call or a reflex, the method, such as "dock.pin"; an attachment's source
+//   said     the words that set off a reflex, or empty if they are the row before
+//   detail   the arguments of a call or a reflex as JSON, or where a thought came from
+//   status   a call's "running", "done", "unconfirmed", "refused" or "failed"; a reflex's "done" or "failed";
+//            a thought's urgency; "failed" for the notice of a turn that failed
+//   outcome  a call's output, or the reason for its refusal or failure; a reflex's reply
+//   action   the id to pass to `Trail.undo`, if a call or a reflex can be undone
+//   pictures those of an attachment or a call's result, as a JSON list, or empty. Each has `width`, `height`
+//            and the `sha256` to give to a `Picture`.
 ListModel {
     id: root
 
@@ -163,7 +166,7 @@ ListModel {
     }
 
     function blank(kind: string, entry: string, text: string): var {
-        return { kind: kind, entry: entry, text: text, detail: "", status: "", outcome: "", action: "" };
+        return { kind: kind, entry: entry, text: text, said: "", detail: "", status: "", outcome: "", action: "", pictures: "" };
     }
 
     // Returns null for an entry that is not shown to the user.
@@ -179,6 +182,10 @@ ListModel {
             return row("thought", entry.text, { detail: entry.source, status: entry.urgency });
         case "tool_call":
             return row("call", methodOf(entry), Object.assign({ detail: entry.arguments }, outcomeOf(result)));
+        case "reflex":
+            return row("reflex", entry.method || "reflex", { said: entry.said, detail: entry.arguments, status: entry.done ? "done" : "failed", outcome: entry.reply, action: entry.action ?? "" });
+        case "outside":
+            return row("outside", entry.source || "An attachment", { pictures: picturesOf(entry) });
         case "recalled":
             return row("call", "recall", { status: "done", outcome: entry.quotes.map(it => `${it.from}, ${it.day}: ${it.text}`).join("\n") });
         case "raised_hand":
@@ -203,7 +210,12 @@ ListModel {
         if (!result)
             return { status: "running" };
         const status = result.status ?? (result.is_error ? "failed" : "done");
-        return { status: status, outcome: result.reason ?? result.output, action: result.action ?? "" };
+        return { status: status, outcome: result.reason ?? result.output, action: result.action ?? "", pictures: picturesOf(result) };
+    }
+
+    function picturesOf(entry: var): string {
+        const pictures = Array.from(entry.media ?? []).filter(it => it.type === "image");
+        return pictures.length > 0 ? JSON.stringify(pictures) : "";
     }
 
     function parse(json: string): var {

@@ -1,5 +1,7 @@
+import QtQuick
 import Quickshell
 import Quickshell.Io
+import "../Souveraine"
 import "state"
 
 // The IPC functions for key bindings and scripts: `qs -c souveraine ipc call TARGET FUNCTION`.
@@ -30,6 +32,51 @@ Scope {
         }
 
         target: "panel"
+    }
+
+    IpcHandler {
+        function selection(): void {
+            Capture.ask("selection");
+        }
+
+        function region(): void {
+            Capture.ask("region");
+        }
+
+        function window(): void {
+            Capture.ask("window");
+        }
+
+        target: "ask"
+    }
+
+    IpcHandler {
+        function start(): void {
+            // A press and a release each start a process, and after a quick tap the release can arrive first.
+            // Nothing would then end the recording, so let a pause end it.
+            Voice.start(!strayRelease.running);
+        }
+
+        function stop(): void {
+            if (!Voice.isRecording)
+                strayRelease.restart();
+            Voice.finish();
+        }
+
+        function toggle(): void {
+            if (Voice.isRecording)
+                Voice.finish();
+            else
+                Voice.start(false);
+        }
+
+        target: "voice"
+    }
+
+    Timer {
+        id: strayRelease
+
+        interval: 200
     }
 
     IpcHandler {

@@ -13,15 +13,13 @@ Rectangle {
     property string status
     property string outcome
     property string action
+    property alias pictures: thumbnails.pictures
+    // If set, it replaces the summary of the arguments.
+    property string summary
     property bool isOpen: false
 
     readonly property bool isBad: status === "refused" || status === "failed"
     readonly property string reason: Words.sentence(outcome.slice(0, 300))
-
-    // A tool's output can be as long as a file.
-    function cut(text: string): string {
-        return text.length > 4000 ? `${text.slice(0, 4000)}\n… and ${text.length - 4000} more characters` : text;
-    }
 
     implicitHeight: column.implicitHeight
     radius: Theme.radius
@@ -38,8 +36,8 @@ Rectangle {
             icon: Words.icon(root.method)
             iconColor: root.isBad ? Theme.danger : Theme.accent
             title: Words.title(root.method)
-            subtitle: root.isBad ? root.reason : Words.gist(root.method, root.args)
-            subtitleLines: root.isBad ? 3 : 1
+            subtitle: root.isBad ? root.reason : root.summary || Words.gist(root.method, root.args)
+            subtitleLines: root.isBad || root.summary !== "" ? 3 : 1
             onClicked: root.isOpen = !root.isOpen
 
             Verdict {
@@ -47,6 +45,14 @@ Rectangle {
                 action: root.action
                 what: Words.title(root.method)
             }
+        }
+
+        Thumbnails {
+            id: thumbnails
+
+            width: parent.width
+            padding: Theme.inset
+            topPadding: 0
         }
 
         Loader {
@@ -61,14 +67,14 @@ Rectangle {
                 CodeBlock {
                     width: parent.width
                     language: root.method
-                    text: root.cut(root.args)
+                    text: Words.cut(root.args)
                 }
 
                 CodeBlock {
                     width: parent.width
                     visible: text !== ""
                     language: "result"
-                    text: root.cut(root.outcome)
+                    text: Words.cut(root.outcome)
                 }
             }
         }

@@ -2,57 +2,70 @@ import QtQuick
 import "../../Souveraine"
 import "../kit"
 import "../state"
+import "../voice"
 
 // The input field for messages.
 Field {
     id: root
 
-    signal sent
-
-    function send(): void {
-        const message = text.trim();
-        if (message === "")
-            return;
-        Shell.draft = "";
-        Shell.send(message);
-        sent();
+    function paste(): void {
+        const position = edit.selectionStart;
+        const after = edit.length - edit.selectionEnd;
+        const before = text;
+        edit.paste();
+        Draft.paste(text === before ? "" : text.slice(position, edit.length - after), position);
     }
 
-    placeholder: Agent.busy ? "Add something" : "Say something"
+    placeholder: Draft.attachments.pending > 0 ? "Attaching…" : Agent.busy ? "Add something" : "Say something"
     isMultiline: true
-    rightPadding: button.width + Theme.gap
+    rightPadding: buttons.width + Theme.gap
     edit.focus: true
-    onTextChanged: Shell.draft = text
+    onTextChanged: Draft.text = text
+    onKeyPressed: event => {
+        // A Backspace that is held down to clear the text must not go on to drop the attachments.
+        const isDrop = event.key === Qt.Key_Backspace && !event.isAutoRepeat && text === "";
+        if (event.matches(StandardKey.Paste)) {
+            event.accepted = true;
+            paste();
+        } else if (isDrop) {
+            Draft.attachments.remove(Draft.attachments.all.length - 1);
+        }
+    }
     onAccepted: {
         // An on-screen keyboard may not have committed the last word yet.
         InputMethod.commit();
-        send();
+        Draft.send();
     }
     Component.onCompleted: {
-        text = Shell.draft;
+        text = Draft.text;
         focusEnd();
     }
 
     Connections {
-        function onDraftChanged(): void {
-            if (root.text === Shell.draft)
+        function onTextChanged(): void {
+            if (root.text === Draft.text)
                 return;
-            root.text = Shell.draft;
+            root.text = Draft.text;
             root.focusEnd();
         }
 
-        target: Shell
+        target: Draft
     }
 
-    Button {
-        id: button
+    Row {
+        id: buttons
 
         anchors { right: parent.right; bottom: parent.bottom; margins: Theme.tight }
-        icon: "send"
-        name: "Send"
-        kind: enabled ? "primary" : "plain"
-        enabled: root.text.trim() !== "" || root.edit.preeditText !== ""
-        activeFocusOnTab: false
-        onClicked: root.accepted()
+
+        TalkButton {}
+
+        Button {
+            icon: "send"
+            name: "Send"
+            kind: enabled ? "primary" : "plain"
+            enabled: !Draft.isEmpty || root.edit.preeditText !== ""
+            activeFocusOnTab: false
+            onClicked: root.accepted()
+        }
     }
 }

@@ -3,6 +3,7 @@ import QtQuick.Layouts
 import "../../Souveraine"
 import "../kit"
 import "../state"
+import "../voice"
 
 // The page that shows the conversation with the agent.
 Page {
@@ -27,8 +28,12 @@ Page {
             aid.page(event);
     }
 
-    // Sends typed text to the composer, even if a click has moved the focus elsewhere.
+    // Sends typed or pasted text to the composer, even if a click has moved the focus elsewhere.
     function redirect(event: KeyEvent): void {
+        if (event.matches(StandardKey.Paste)) {
+            composer.focusEnd();
+            composer.paste();
+        }
         if (event.text <= " " || event.text === "\x7f" || event.modifiers & ~Qt.ShiftModifier)
             return;
         composer.focusEnd();
@@ -112,6 +117,29 @@ Page {
             visible: Agent.busy
         }
 
+        VoiceLine {
+            Layout.fillWidth: true
+            Layout.margins: Theme.inset
+            Layout.topMargin: Theme.gap
+            Layout.bottomMargin: 0
+            visible: Flash.exists || Voice.stage === "speaking"
+
+            Button {
+                visible: Voice.stage === "speaking"
+                icon: "stop"
+                name: "Stop speaking"
+                onClicked: Voice.silence()
+            }
+        }
+
+        Tray {
+            Layout.fillWidth: true
+            Layout.topMargin: Theme.gap
+            Layout.maximumHeight: root.height * 0.4
+            visible: Draft.attachments.all.length > 0
+            onRemoved: composer.focusEnd()
+        }
+
         Composer {
             id: composer
 
@@ -119,8 +147,19 @@ Page {
             Layout.margins: root.height < Theme.low ? Theme.tight : Theme.inset
             Layout.topMargin: root.height < Theme.low ? Theme.tight : Theme.gap
             maximumHeight: root.height / 4
-            onKeyPressed: event => root.read(event)
-            onSent: messages.followEnd()
+            onKeyPressed: event => event.accepted || root.read(event)
         }
+    }
+
+    DropZone {
+        anchors.fill: parent
+    }
+
+    Connections {
+        function onSent(): void {
+            messages.followEnd();
+        }
+
+        target: Draft
     }
 }

@@ -17,7 +17,7 @@ Loader {
     signal unfolded
 
     height: Math.ceil(implicitHeight)
-    sourceComponent: ({ user: userMessage, assistant: assistantMessage, reasoning: reasoningMessage, call: call, thought: thought })[kind] ?? notice
+    sourceComponent: ({ user: userMessage, assistant: assistantMessage, reasoning: reasoningMessage, call: call, reflex: reflex, outside: outside, thought: thought })[kind] ?? notice
 
     Rectangle {
         anchors { fill: parent; margins: -Theme.tight }
@@ -30,32 +30,8 @@ Loader {
     Component {
         id: userMessage
 
-        Item {
-            implicitHeight: bubble.height + Theme.inset
-
-            Rectangle {
-                id: bubble
-
-                anchors.right: parent.right
-                y: Theme.gap
-                width: Math.ceil(words.contentWidth) + words.x * 2
-                height: words.height + words.y * 2
-                radius: Theme.radius + 2
-                bottomRightRadius: Theme.tight + 2
-                color: Theme.tonal
-
-                Label {
-                    id: words
-
-                    x: Theme.inset + 2
-                    y: Theme.gap + 2
-                    width: root.width * 0.88 - x * 2
-                    text: root.text
-                    horizontalAlignment: Text.AlignLeft
-                    wrapMode: Text.Wrap
-                    color: Theme.tonalInk
-                }
-            }
+        Bubble {
+            text: root.text
         }
     }
 
@@ -94,7 +70,42 @@ Loader {
             status: root.model.status ?? ""
             outcome: root.model.outcome ?? ""
             action: root.model.action ?? ""
+            pictures: root.model.pictures ?? ""
             onIsOpenChanged: root.unfolded()
+        }
+    }
+
+    Component {
+        id: reflex
+
+        Column {
+            spacing: Theme.gap
+
+            Bubble {
+                width: parent.width
+                visible: text !== ""
+                text: root.model.said ?? ""
+            }
+
+            CallCard {
+                width: parent.width
+                method: root.text
+                args: root.detail
+                status: root.model.status ?? ""
+                outcome: root.model.outcome ?? ""
+                summary: outcome
+                action: root.model.action ?? ""
+                onIsOpenChanged: root.unfolded()
+            }
+        }
+    }
+
+    Component {
+        id: outside
+
+        Outside {
+            source: root.text
+            pictures: root.model.pictures ?? ""
         }
     }
 

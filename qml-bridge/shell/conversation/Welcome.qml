@@ -26,7 +26,7 @@ Placard {
             icon: modelData[0]
             iconColor: Theme.accent
             title: `${modelData[1].trim()}…`
-            onClicked: Shell.draft = modelData[1]
+            onClicked: Draft.text = modelData[1]
         }
     }
 }

@@ -55,6 +55,14 @@ PanelWindow {
         }
     }
 
+    MicrophoneSign {
+        id: microphone
+
+        anchors { left: clock.right; verticalCenter: parent.verticalCenter }
+        z: 1
+        visible: Body.value("device.microphone") === true || Voice.stage === "listening"
+    }
+
     Island {
         id: vitals
 
@@ -119,6 +127,8 @@ PanelWindow {
 
         Word {
             width: Math.min(implicitWidth, root.isNarrow ? 76 : 200)
+            // A narrow bar has no room for both.
+            visible: !(root.isNarrow && microphone.visible)
             text: Agent.presence === "idle" ? Agent.name : Words.sentence(Agent.presence)
             color: Agent.presence === "idle" ? presence.ink : presence.tint
         }

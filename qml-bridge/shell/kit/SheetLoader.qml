@@ -17,6 +17,7 @@ Scope {
         id: loader
 
         // Unload at once if another sheet opens. Closing later would take the keyboard focus from that sheet.
-        active: Shell.sheet === root.name || (Shell.sheet === "" && root.reveal > 0)
+        // Likewise before a capture, which would show the sheet sliding out.
+        active: Shell.sheet === root.name || (Shell.sheet === "" && root.reveal > 0 && !Capture.needsClearScreen)
     }
 }

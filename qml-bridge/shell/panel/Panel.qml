@@ -14,14 +14,13 @@ Sheet {
     readonly property bool hasTabsBelow: Shell.isPhone && width < Theme.narrow
     // A phone has no room for the tabs while the on-screen keyboard is open.
     readonly property bool hasTabs: !Shell.isGuest && !(hasTabsBelow && height < 520)
-    property bool isInHistory: false
 
     readonly property Component shown: {
         if (Shell.mustHide)
             return locked;
         if (Shell.page !== "conversation")
             return Bridge.online ? ({ today: today, body: body, memory: memory })[Shell.page] : offline;
-        return isInHistory && Bridge.online ? history : conversation;
+        return Shell.isInHistory && Bridge.online ? history : conversation;
     }
 
     anchors { top: true; bottom: true; right: true; left: Shell.isPhone }
@@ -52,19 +51,20 @@ Sheet {
         onLoaded: forceActiveFocus()
     }
 
+    // Any key stops the speech. This listens on the focused item, because a key that it handles goes no further.
     Connections {
-        function onWanted(): void {
-            root.isInHistory = false;
+        function onPressed(): void {
+            Voice.silence();
         }
 
-        target: Shell
+        target: Voice.stage === "speaking" ? tabs.Window.activeFocusItem?.Keys ?? null : null
     }
 
     Component {
         id: conversation
 
         Conversation {
-            onHistoryAsked: root.isInHistory = true
+            onHistoryAsked: Shell.isInHistory = true
         }
     }
 
@@ -72,7 +72,7 @@ Sheet {
         id: history
 
         History {
-            onWentBack: root.isInHistory = false
+            onWentBack: Shell.isInHistory = false
         }
     }
 

@@ -4,7 +4,7 @@ import QtQuick
 import Quickshell
 import "../../Souveraine"
 
-// State that the whole shell shares: what is open, and anything that must survive closing the panel.
+// State that the whole shell shares: what is open, the form factor and the lock.
 Singleton {
     id: root
 
@@ -30,10 +30,11 @@ Singleton {
     // The open sheet: "panel", "apps", or empty.
     property string sheet: isGuest ? "panel" : ""
     property string page: "conversation"
+    // Whether the list of conversations covers the conversation page.
+    property bool isInHistory: false
+    readonly property bool hasComposer: isShowing("conversation") && !(isInHistory && Bridge.online)
     // The screen for the sheet. Null lets the compositor choose the screen in use.
     property ShellScreen screen: null
-    // Text that the user has typed but not sent.
-    property string draft
     // The error message of the user's last action, or empty.
     property string complaint
     // The search result to jump to: the id of a conversation entry, or the path of a memory file.
@@ -49,6 +50,7 @@ Singleton {
             screen = on;
         page = pages.includes(what) ? what : page;
         sheet = what === "apps" ? "apps" : "panel";
+        isInHistory = false;
         wanted();
     }
 
@@ -75,15 +77,6 @@ Singleton {
     // Shows an error message. Pass it as the `done` callback of any action that the user starts.
     function complain(reason: string): void {
         complaint = reason;
-    }
-
-    // Sends a message. If that fails, the text is put back into the draft.
-    function send(text: string): void {
-        Agent.send(text, error => {
-            complain(error && `Not sent. ${Words.sentence(error)}`);
-            if (error)
-                draft = draft === "" ? text : `${text}\n${draft}`;
-        });
     }
 
     function guessFormFactor(): string {

@@ -82,6 +82,11 @@ Singleton {
         return text.charAt(0).toUpperCase() + text.slice(1);
     }
 
+    // Shortens a text that can be as long as a file.
+    function cut(text: string): string {
+        return text.length > 4000 ? `${text.slice(0, 4000)}\n… and ${text.length - 4000} more characters` : text;
+    }
+
     function clock(time: date): string {
         return Qt.formatTime(time, /a/i.test(Qt.locale().timeFormat(Locale.ShortFormat)) ? "h:mm AP" : "HH:mm");
     }

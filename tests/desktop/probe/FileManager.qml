@@ -1,0 +1,27 @@
+import QtQuick
+import Quickshell
+
+// A stand-in for a file manager: a red window from which the addresses in $URLS are dragged.
+PanelWindow {
+    anchors.left: true
+    implicitWidth: 200
+    implicitHeight: 200
+    exclusiveZone: 0
+    color: "red"
+
+    MouseArea {
+        id: mouse
+
+        anchors.fill: parent
+        drag.target: files
+
+        Item {
+            id: files
+
+            Drag.active: mouse.drag.active
+            Drag.dragType: Drag.Automatic
+            Drag.supportedActions: Qt.CopyAction | Qt.MoveAction
+            Drag.mimeData: ({ "text/uri-list": Quickshell.env("URLS") })
+        }
+    }
+}
