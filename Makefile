@@ -9,13 +9,16 @@ RECALL_MODELS := $(TOOLS)/recall/models/recall
 EMBEDDER := $(RECALL_MODELS)/granite-embedding-107m-multilingual.gguf
 # Its arguments are a build of the program, and a model if that is not the default.
 GET_EMBEDDER = SOUVERAINE_DATA_DIR=$(TOOLS)/recall SOUVERAINE_CONFIG_DIR= $(1) --remote local model install --for recall $(2)
+VOICE := $(TOOLS)/voice
+# Its arguments are a build of the program, and then a purpose with a model.
+GET_VOICE = SOUVERAINE_DATA_DIR=$(VOICE) SOUVERAINE_CONFIG_DIR= $(1) --remote local model install --for $(2)
 QML := $(shell find qml-bridge -name '*.qml')
 
 PREFIX ?= /usr/local
 PROGRAM ?= $(TARGET)/release/souveraine
 PLACES = --prefix '$(PREFIX)' $(if $(DESTDIR),--destdir '$(DESTDIR)') $(if $(QML_DIR),--qml-dir '$(QML_DIR)')
 
-.PHONY: build install uninstall deb run test test-clients test-desktop test-benches test-live live-tools llama lint trials fuzz bench eval screenshots
+.PHONY: build install uninstall deb run test test-clients test-desktop test-benches test-live live-tools voice-tools llama lint trials fuzz bench eval screenshots
 
 build:
 	@packaging/need $(TO_BUILD)
@@ -39,7 +42,7 @@ run:
 	@packaging/first-run $(TARGET)/quick/souveraine
 
 test:
-	@packaging/need $(TO_BUILD) bwrap curl dbus-daemon dbus-send git gpg npm perl radicale setsid ssh-keygen strace venv
+	@packaging/need $(TO_BUILD) bwrap curl dbus-daemon dbus-send git gpg npm pdftotext perl radicale setsid ssh-keygen strace venv
 	cargo test --locked
 
 # The long version of the kills and the soak in `make test`.
@@ -58,13 +61,20 @@ test-clients: $(TOOLS)/clients/installed
 	SOUVERAINE=$(TARGET)/debug/souveraine $(TOOLS)/clients/bin/python -B -m unittest discover --verbose -s tests/clients
 
 # Real Quickshell, sway, UPower and systemd, in a Debian root of their own.
-test-desktop:
-	@packaging/need $(TO_BUILD)
-	cargo build --locked --tests
+test-desktop: voice-tools
 	$(AS_ROOT) tests/desktop/run $(TARGET)/debug/souveraine
 
+# The second Piper is for the Python of the desktop tests' root.
+voice-tools:
+	@packaging/need $(TO_BUILD)
+	cargo build --locked --tests
+	$(call GET_VOICE,$(TARGET)/debug/souveraine,hearing tiny)
+	$(call GET_VOICE,$(TARGET)/debug/souveraine,speech en_US-ljspeech-medium)
+	test -d $(VOICE)/rig-piper || $(VOICE)/models/speech/runtime/bin/pip install --quiet --target $(VOICE)/rig-piper \
+		--python-version 3.13 --only-binary :all: piper-tts==1.8.0
+
 # Each benchmark of `make bench` and `make eval` at a tiny size, to show that it still works.
-test-benches: $(TOOLS)/bench/installed llama
+test-benches: $(TOOLS)/bench/installed llama voice-tools
 	@packaging/need $(TO_BUILD) bwrap dbus-daemon git
 	cargo build --locked --tests
 	$(call GET_EMBEDDER,$(TARGET)/debug/souveraine)
@@ -73,6 +83,7 @@ test-benches: $(TOOLS)/bench/installed llama
 	SOUVERAINE=$(TARGET)/debug/souveraine PYTHONPATH=tests/clients python3 -B benches/commands.py --tiny
 	$(AS_ROOT) benches/body $(TARGET)/debug/souveraine --tiny
 	SOUVERAINE=$(TARGET)/debug/souveraine PYTHONPATH=tests/clients python3 -B benches/recall/measure.py $(EMBEDDER) --tiny
+	SOUVERAINE=$(TARGET)/debug/souveraine PYTHONPATH=tests/clients $(TOOLS)/bench/bin/python -B benches/voice.py $(VOICE) --tiny
 	PYTHONPATH=tests/desktop python3 -B benches/eval/tiny.py $(TARGET)/debug/souveraine
 
 screenshots:
@@ -108,6 +119,9 @@ bench: build $(TOOLS)/bench/installed llama
 	SOUVERAINE=$(TARGET)/release/souveraine PYTHONPATH=tests/clients python3 -B benches/commands.py
 	$(AS_ROOT) benches/body $(TARGET)/release/souveraine
 	SOUVERAINE=$(TARGET)/release/souveraine PYTHONPATH=tests/clients python3 -B benches/recall/measure.py $(EMBEDDER) $(if $(LOCOMO),--locomo $(LOCOMO))
+	$(call GET_VOICE,$(TARGET)/release/souveraine,hearing)
+	$(call GET_VOICE,$(TARGET)/release/souveraine,speech en_US-ljspeech-medium)
+	SOUVERAINE=$(TARGET)/release/souveraine PYTHONPATH=tests/clients $(TOOLS)/bench/bin/python -B benches/voice.py $(VOICE)
 
 # For another model: make eval MODEL='--url http://127.0.0.1:8080/v1 --model NAME'
 # For the requests that are not for tuning: make eval OPTIONS=--held-out

@@ -7,6 +7,7 @@
      and the one spoken in becomes the current one. If a turn runs there, the text joins it.
      The turn's first signals can come before this reply, so subscribe first.
      Options: outside_text (s), data that is attached but not obeyed; outside_source (s), its name;
+     attachments (aa{sv}), more such data, each with source and text (s) and pictures (as; files in base64);
      workspace (s), the absolute folder that the person is in, where a new turn may change files;
      as (s), fewer rights for the turn, as in Surfaces1.Call; notify (b), to have the answer as a
      notification too; model (s), the model for this turn alone; variables (a{sv}), those of the
@@ -20,6 +21,21 @@
       <arg name="options" type="a{sv}" direction="in"/>
       <arg name="conversation" type="s" direction="out"/>
       <arg name="turn" type="s" direction="out"/>
+    </method>
+    <!--
+     Carries out the reflex that the whole text matches, if any, and records it in the current conversation.
+     It returns matched (b), and for a match reply (s), a few lines for the person, and done (b).
+     -->
+    <method name="Reflex">
+      <arg name="text" type="s" direction="in"/>
+      <arg type="a{sv}" direction="out"/>
+    </method>
+    <!--
+     Says in a few words what Reflex would do with this text, or returns "" if it matches none.
+     -->
+    <method name="FindReflex">
+      <arg name="text" type="s" direction="in"/>
+      <arg type="s" direction="out"/>
     </method>
     <!--
      Tells the agent that the person wants to speak. It reads that at its next step, and decides.
@@ -84,6 +100,14 @@
       <arg name="options" type="a{sv}" direction="in"/>
       <arg name="entries" type="aa{sv}" direction="out"/>
       <arg name="state" type="a{sv}" direction="out"/>
+    </method>
+    <!--
+     Returns, in base64, a picture that an entry of the conversation names in its media.
+     -->
+    <method name="ReadBlob">
+      <arg name="conversation" type="s" direction="in"/>
+      <arg name="sha256" type="s" direction="in"/>
+      <arg type="s" direction="out"/>
     </method>
     <!--
      id, name, glyphs, public_key, created, memory_dir and workspace (s), is_default (b), max_tool_rounds (x),

@@ -11,7 +11,7 @@
     </method>
     <!--
      Tells what a shell or a locker knows, in place of all that the caller told before: locked,
-     do_not_disturb and screen_shared (b), and form_factor (s: desktop, laptop, tablet or phone).
+     do_not_disturb, screen_shared and microphone (b), and form_factor (s: desktop, laptop, tablet or phone).
      Leave out what you do not know. It counts until the caller leaves the bus, and a lock even
      then, until an unlock is reported. From another device, it is ignored.
      -->

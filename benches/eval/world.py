@@ -131,6 +131,7 @@ def config(model: Model) -> str:
             "consciousness": {f"{name}_enabled": False for name in ("n1", "reflection", "archivist", "heartbeats")},
             # Nobody is there to consent. This stands for the one yes that a case needs.
             "policy": {"schedule.cancel": "allow"},
+            "reflexes": {"enabled": False},
             "consent": {"timeout": "1s"},
             "body": {"off": SOURCES_OFF},
             "server": {"enabled": False, "stock_shell": ""},

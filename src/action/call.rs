@@ -10,7 +10,7 @@ use super::surfaces::Surfaces;
 use crate::base::protocol::{Caller, Refusal, RefusalCode};
 
 /// A call of a surface's method, or a change of the atmosphere.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Call {
     pub method: String,
     pub arguments: Value,
@@ -33,6 +33,7 @@ impl Call {
 }
 
 /// Everything that a `Call` can name.
+#[derive(Clone)]
 pub struct CallTargets {
     pub surfaces: Arc<Surfaces>,
     pub atmosphere: Arc<Atmosphere>,
@@ -55,7 +56,7 @@ impl CallTargets {
     /// Validates a call without making it, and returns whether it could be undone.
     pub(super) async fn can_undo(&self, call: &Call) -> Result<bool, Refusal> {
         match call.theme() {
-            Some(name) => self.atmosphere.theme(name).map(|_| true),
+            Some(name) => self.atmosphere.resolve(name).map(|_| true),
             None => self.surfaces.can_undo(&call.method, &call.arguments).await,
         }
     }

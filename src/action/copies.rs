@@ -11,13 +11,15 @@ use crate::base::folder::Folder;
 use crate::base::protocol::Effect;
 use crate::store::blobs::Blobs;
 
+const DIR: &str = "undo";
+
 pub fn store(folder: &Folder) -> Blobs {
-    Blobs(folder.state("undo"))
+    Blobs::InFolder(folder.state(DIR))
 }
 
 /// Removes expired copies. Blocks on disk I/O.
 pub fn prune(folder: &Folder) -> io::Result<()> {
-    prune_at(&store(folder).0, SystemTime::now())
+    prune_at(&folder.state(DIR), SystemTime::now())
 }
 
 fn prune_at(copies: &Path, now: SystemTime) -> io::Result<()> {

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::changes::Receipt;
+use crate::base::config::Scheme;
 use crate::base::protocol::{AgentId, Effect, Refusal, RefusalCode};
 use crate::store::memfs::MemFs;
 
@@ -28,6 +29,9 @@ pub enum Inverse {
         /// The owner made the change during a hold, so the hold does not block the undo for its `until`.
         #[serde(default)]
         was_held: bool,
+        /// The scheme that was chosen before, if the change chose another.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        scheme: Option<Scheme>,
     },
     Memory {
         agent: AgentId,

@@ -10,3 +10,10 @@ pub fn browser() -> reqwest::ClientBuilder {
 pub fn client() -> reqwest::ClientBuilder {
     reqwest::Client::builder().no_gzip().no_deflate().no_brotli()
 }
+
+/// Returns the encoding that a `Content-Type` header states.
+pub fn charset(content_type: &str) -> Option<&'static encoding_rs::Encoding> {
+    let content_type = content_type.to_lowercase();
+    let label = content_type.split(';').find_map(|part| part.trim().strip_prefix("charset="))?;
+    encoding_rs::Encoding::for_label(label.trim_matches(['"', '\'']).as_bytes())
+}

@@ -53,11 +53,11 @@ fn choice(name: &str, parameters: &Value) -> Value {
 fn history(request: &Request) -> Vec<Message> {
     let mut history = Vec::new();
     for message in &request.messages {
-        let input = match message {
-            Message::User(text) => format!("{text}\n\n{AFTER_MESSAGE}"),
+        let (input, more) = match message {
+            Message::User { text, pictures } => (format!("{text}\n\n{AFTER_MESSAGE}"), pictures.clone()),
             Message::Tool { output, .. } => {
                 let output = output.replace("</tool_response", "&lt;/tool_response");
-                format!("<tool_response>\n{output}\n</tool_response>\n\n{AFTER_RESULT}")
+                (format!("<tool_response>\n{output}\n</tool_response>\n\n{AFTER_RESULT}"), Vec::new())
             }
             Message::Assistant { text, calls, .. } => {
                 let reply = calls.is_empty().then(|| write(REPLIES[0], &json!({"text": text})));
@@ -68,8 +68,11 @@ fn history(request: &Request) -> Vec<Message> {
             }
         };
         match history.last_mut() {
-            Some(Message::User(text)) => text.extend(["\n\n", &input]),
-            _ => history.push(Message::User(input)),
+            Some(Message::User { text, pictures }) => {
+                text.extend(["\n\n", &input]);
+                pictures.extend(more);
+            }
+            _ => history.push(Message::User { text: input, pictures: more }),
         }
     }
     history

@@ -48,6 +48,8 @@ pub struct ModelInfo {
     pub max_output_tokens: Option<u32>,
     /// Whether the model is small, or its chat template has no tools.
     pub is_weak_at_calls: bool,
+    /// Whether the model is known to take no pictures.
+    pub is_blind: bool,
 }
 
 impl ModelInfo {
@@ -99,7 +101,10 @@ async fn discover(endpoint: &Endpoint, model: &str) -> Result<ModelInfo, Error> 
         all => all.iter().find(|entry| listed_name(entry) == Some(model)).unwrap_or(&Value::Null),
     };
     let window = WINDOW_AT.iter().find_map(|place| tokens(listed.pointer(place)?));
-    let info = ModelInfo { window, ..ModelInfo::default() };
+    // OpenRouter lists the kinds of input, and Mistral has a flag.
+    let is_blind = lacks(&listed["architecture"]["input_modalities"], "image")
+        || listed["capabilities"]["vision"] == false;
+    let info = ModelInfo { window, is_blind, ..ModelInfo::default() };
     if listing.first().is_some_and(|first| first["type"] == "model" && first["display_name"].is_string()) {
         return Ok(ModelInfo {
             server: Server::Anthropic,
@@ -124,14 +129,16 @@ async fn from_llama(
     let window = listed_window.or_else(|| tokens(&props["default_generation_settings"]["n_ctx"]));
     let is_weak_at_calls =
         is_small(&listed["meta"]["n_params"]) || props["chat_template_caps"]["supports_tools"] == false;
-    Ok(ModelInfo { server: Server::Llama, window, is_weak_at_calls, ..ModelInfo::default() })
+    let is_blind = props["modalities"]["vision"] == false;
+    Ok(ModelInfo { server: Server::Llama, window, is_weak_at_calls, is_blind, ..ModelInfo::default() })
 }
 
 async fn from_lm_studio(endpoint: &Endpoint, model: &str) -> Result<ModelInfo, Error> {
     let listing = optional(endpoint.get(endpoint.url.beside("/api/v1/models")).await)?;
     let listed = items_of(&listing["models"]).iter().find(|entry| entry["key"] == model);
     let window = listed.and_then(|listed| tokens(&listed["loaded_instances"][0]["config"]["context_length"]));
-    Ok(ModelInfo { server: Server::LmStudio, window, ..ModelInfo::default() })
+    let is_blind = listed.is_some_and(|listed| listed["capabilities"]["vision"] == false);
+    Ok(ModelInfo { server: Server::LmStudio, window, is_blind, ..ModelInfo::default() })
 }
 
 /// Returns `None` if the server is not Ollama.
@@ -147,9 +154,14 @@ async fn from_ollama(endpoint: &Endpoint, model: &str) -> Result<Option<ModelInf
         top_p: parameter("top_p").unwrap_or(OLLAMA_SAMPLING.top_p),
     };
     let window = tokens(&loaded["context_length"]);
-    let lacks_tools = shown["capabilities"].as_array().is_some_and(|all| all.iter().all(|it| it != "tools"));
-    let is_weak_at_calls = is_small(&shown["model_info"]["general.parameter_count"]) || lacks_tools;
-    Ok(Some(ModelInfo { server: Server::Ollama(sampling), window, is_weak_at_calls, ..ModelInfo::default() }))
+    let can = &shown["capabilities"];
+    Ok(Some(ModelInfo {
+        server: Server::Ollama(sampling),
+        window,
+        is_weak_at_calls: is_small(&shown["model_info"]["general.parameter_count"]) || lacks(can, "tools"),
+        is_blind: lacks(can, "vision"),
+        ..ModelInfo::default()
+    }))
 }
 
 /// Returns Ollama's entry for the loaded model, which alone states the window, or `None` from another server.
@@ -178,6 +190,11 @@ fn optional<T: Default>(answer: Result<T, Error>) -> Result<T, Error> {
         Err(Error::Rejected(_) | Error::Refused(_)) => Ok(T::default()),
         other => other,
     }
+}
+
+/// Whether there is a list, and `item` is not in it.
+fn lacks(list: &Value, item: &str) -> bool {
+    list.as_array().is_some_and(|all| all.iter().all(|it| it != item))
 }
 
 fn is_small(parameters: &Value) -> bool {

@@ -82,8 +82,8 @@ const NO_CREDIT: &[&str] = &[
 ];
 /// Gemini answers 400 for a bad key.
 const BAD_KEY: &[&str] = &["api key not valid", "pass a valid api key", "api key expired"];
-/// llama-server answers 500 for a history that its template cannot render.
-const BAD_HISTORY: &[&str] = &["failed to parse tool call", "jinja"];
+/// llama-server answers 500 for a history that its template cannot render. It and Ollama do so for a picture too.
+const BAD_HISTORY: &[&str] = &["failed to parse tool call", "jinja", "image input"];
 const GLM_OVERFLOW: u64 = 1261;
 const GLM_NO_CREDIT: u64 = 1113;
 

@@ -19,6 +19,11 @@ pub fn name(file: &Path) -> String {
     file.file_stem().unwrap_or_default().to_string_lossy().into_owned()
 }
 
+/// Returns where the projector lies with which `model` sees pictures, if it has one.
+pub fn projector(model: &Path) -> PathBuf {
+    model.with_extension("mmproj")
+}
+
 /// Returns the file of the named model, or the newest one if no name is given.
 pub fn find(dir: &Path, wanted: Option<&str>) -> Result<PathBuf, Error> {
     let files = installed(dir)?;

@@ -73,6 +73,11 @@ impl Model {
         }
     }
 
+    /// Whether the server says that this model takes no pictures.
+    pub fn is_blind(&self) -> bool {
+        self.info.is_blind
+    }
+
     /// Whether requests cost no money.
     pub fn is_free(&self) -> bool {
         self.lease.is_some() || is_free(&self.id, self.info, self.prices)
@@ -190,7 +195,7 @@ impl Model {
             Some(_) => self.endpoint.to_string(),
             None => self.endpoint.url.shown_with(route),
         };
-        self.shared.sent.keep(&request.origin, shown_url, &headers, &body);
+        self.shared.sent.keep(request, shown_url, &headers, &body);
         self.endpoint.open(self.endpoint.url.join(route), headers, body).await
     }
 

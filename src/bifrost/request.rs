@@ -1,12 +1,16 @@
 //! A request to a model, in no particular dialect.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 
-use crate::base::protocol::{Call, Object, Purpose, Reasoning};
+use crate::base::protocol::{Blob, Call, Object, Purpose, Reasoning};
 use crate::base::text;
 
 /// The bytes per token where no server has counted. It is cautious: English has about 4, code and JSON about 3.
 pub const BYTES_PER_TOKEN: f64 = 3.2;
+/// Anthropic's rate. Most other models need fewer tokens for a picture.
+const PIXELS_PER_TOKEN: f64 = 750.0;
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Request {
@@ -36,9 +40,27 @@ pub struct Origin {
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Message {
-    User(String),
+    User { text: String, pictures: Vec<Picture> },
     Assistant { text: String, reasoning: Option<Reasoning>, calls: Vec<Call> },
     Tool { call_id: String, output: String },
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Picture {
+    pub blob: Blob,
+    /// The file's content. It is empty until the request is about to be sent.
+    pub base64: Arc<str>,
+}
+
+impl Picture {
+    /// Estimates the size of a text that takes as much of the window as this picture does.
+    pub fn bytes(blob: &Blob) -> usize {
+        (f64::from(blob.width) * f64::from(blob.height) / PIXELS_PER_TOKEN * BYTES_PER_TOKEN) as usize
+    }
+
+    pub(super) fn data_url(&self) -> String {
+        format!("data:{};base64,{}", self.blob.media_type, self.base64)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, serde::Serialize)]
@@ -123,7 +145,7 @@ impl Request {
     pub fn single(system: &str, text: String, purpose: Purpose) -> Self {
         Self {
             system: system.to_owned(),
-            messages: vec![Message::User(text)],
+            messages: vec![Message::user(text)],
             origin: Origin { purpose, ..Origin::default() },
             ..Self::default()
         }
@@ -136,6 +158,13 @@ impl Request {
         self.system.len() + tools + actions + self.messages.iter().map(Message::bytes).sum::<usize>()
     }
 
+    pub fn pictures(&self) -> impl Iterator<Item = &Picture> {
+        self.messages.iter().flat_map(|message| match message {
+            Message::User { pictures, .. } => &pictures[..],
+            Message::Assistant { .. } | Message::Tool { .. } => &[],
+        })
+    }
+
     pub(super) fn allows_calls(&self) -> bool {
         !self.tools.is_empty() && !self.forbids_calls
     }
@@ -143,18 +172,25 @@ impl Request {
     pub(super) fn reasonings(&self) -> impl Iterator<Item = &Reasoning> {
         self.messages.iter().filter_map(|message| match message {
             Message::Assistant { reasoning, .. } => reasoning.as_ref(),
-            Message::User(_) | Message::Tool { .. } => None,
+            Message::User { .. } | Message::Tool { .. } => None,
         })
     }
 }
 
 impl Message {
+    pub fn user(text: String) -> Self {
+        Self::User { text, pictures: Vec::new() }
+    }
+
     pub fn bytes(&self) -> usize {
         /// The estimated bytes that a chat template adds around each message or tool call.
         const FRAME: usize = 24;
         FRAME
             + match self {
-                Self::User(text) | Self::Tool { output: text, .. } => text.len(),
+                Self::User { text, pictures } => {
+                    text.len() + pictures.iter().map(|picture| Picture::bytes(&picture.blob)).sum::<usize>()
+                }
+                Self::Tool { output, .. } => output.len(),
                 Self::Assistant { text, reasoning, calls } => {
                     // Most servers drop the reasoning of a reply that made no call.
                     let reasoning = reasoning.as_ref().filter(|_| !calls.is_empty());

@@ -7,7 +7,7 @@ use std::sync::Mutex;
 
 use reqwest::header::HeaderMap;
 
-use super::request::Origin;
+use super::request::Request;
 use crate::base::clock::Clock;
 use crate::base::protocol::{Purpose, SentRequest};
 use crate::base::sync::{Locked, blocking};
@@ -25,7 +25,8 @@ impl SentRequests {
         Self { latest: Mutex::default(), file, clock }
     }
 
-    pub(super) fn keep(&self, origin: &Origin, url: String, headers: &HeaderMap, body: &str) {
+    pub(super) fn keep(&self, request: &Request, url: String, headers: &HeaderMap, body: &str) {
+        let origin = &request.origin;
         if origin.is_incognito {
             return;
         }
@@ -39,7 +40,7 @@ impl SentRequests {
             purpose: origin.purpose,
             url,
             headers: headers.collect(),
-            body: body.to_owned(),
+            body: request.pictures().fold(body.to_owned(), |body, it| body.replace(&*it.base64, "[picture]")),
         };
         self.latest.locked().insert(origin.purpose, sent);
     }

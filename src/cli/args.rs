@@ -1,17 +1,19 @@
 //! The command-line arguments, and the reading of a command's standard input.
 
-use std::io::{self, IsTerminal, Read};
+use std::io::{self, IsTerminal};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::{Parser, Subcommand};
 
+use super::attach::Input;
 use super::{
     agenda, agent, atmosphere, body, consent, conversation, events, inbox, init, install, job, mcp, memory,
-    migrate, model, output, remote, schedule, search, shell, surface, talk, todo, token, trail, usage,
+    migrate, model, output, reflex, remote, schedule, search, shell, surface, talk, todo, token, trail,
+    usage,
 };
+use crate::action::convert;
 use crate::base::sync::blocking;
-use crate::mind::agent::MAX_MESSAGE_BYTES;
 use crate::store::memfs::MAX_FILE_BYTES;
 
 /// An AI companion that runs on your device, remembers your conversations and can control your desktop.
@@ -39,6 +41,8 @@ pub struct Args {
 pub enum Command {
     #[command(flatten)]
     Request(Request),
+    /// Speak to the agent, and hear its answer
+    Listen(talk::ListenOptions),
     /// Choose a model, and set up the service and the shell
     Init(init::Options),
     /// List, choose or install models
@@ -65,6 +69,9 @@ pub enum Command {
     Server,
     /// Expose the D-Bus API as JSON lines, for QML
     Bridge,
+    /// Convert a file from standard input; the service runs this in the sandbox
+    #[command(hide = true)]
+    Convert { parser: convert::Parser },
 }
 
 /// The commands that need the engine: the running service, or else one in this process.
@@ -115,6 +122,11 @@ pub enum Request {
     Surface {
         #[command(subcommand)]
         command: surface::Command,
+    },
+    /// List, add and remove the phrases that act at once, without a model
+    Reflex {
+        #[command(subcommand)]
+        command: Option<reflex::Command>,
     },
     /// Set a reminder; it needs no model
     Remind(schedule::Remind),
@@ -169,19 +181,20 @@ impl Request {
     }
 
     /// Reads standard input, if this command takes any.
-    pub async fn read_input(&self) -> Result<String> {
+    pub async fn read_input(&self) -> Result<Input> {
         match self {
             Self::Ask(_) if !io::stdin().is_terminal() => {
-                let mut reading =
-                    std::pin::pin!(blocking(|| read_both_ends(io::stdin().lock(), MAX_MESSAGE_BYTES / 4)));
+                let mut reading = std::pin::pin!(blocking(
+                    || Input::read(io::stdin().lock()).context("the piped input cannot be read")
+                ));
                 if let Ok(input) = tokio::time::timeout(Duration::from_secs(5), &mut reading).await {
-                    return Ok(input?);
+                    return input;
                 }
                 output::note("Waiting for the piped input to end.");
-                Ok(reading.await?)
+                reading.await
             }
             Self::Memory { command: memory::Command::Append { words, .. } } if !words.is_empty() => {
-                Ok(String::new())
+                Ok(Input::default())
             }
             Self::Memory { command: memory::Command::Write { .. } | memory::Command::Append { .. } } => {
                 if io::stdin().is_terminal() {
@@ -194,20 +207,12 @@ impl Request {
                 String::from_utf8(bytes)
                     .ok()
                     .filter(|text| !text.contains('\0'))
+                    .map(Input::Text)
                     .context("the input is not UTF-8 text, so it cannot be stored in memory")
             }
-            _ => Ok(String::new()),
+            _ => Ok(Input::default()),
         }
     }
-}
-
-fn read_both_ends(mut input: impl Read, max: usize) -> io::Result<String> {
-    let mut text = crate::base::text::HeadAndTail::new(max);
-    let mut buffer = vec![0; 64 * 1024];
-    while let count @ 1.. = input.read(&mut buffer)? {
-        text.push(&buffer[..count]);
-    }
-    Ok(text.finish())
 }
 
 #[cfg(test)]
@@ -269,13 +274,6 @@ mod tests {
                 assert_eq!(error.kind(), ErrorKind::DisplayHelp, "{span}: {error}");
             }
         }
-    }
-
-    #[test]
-    fn a_long_pipe_keeps_its_start_and_its_end() {
-        let long = format!("abc{}xyz", "-".repeat(100));
-        assert_eq!(read_both_ends(long.as_bytes(), 6).unwrap(), "abc\n[… 100 bytes left out …]\nxyz");
-        assert_eq!(read_both_ends("abcé!".as_bytes(), 8).unwrap(), "abcé!");
     }
 
     #[test]

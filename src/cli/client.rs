@@ -14,7 +14,7 @@ use zbus::proxy::{Builder, CacheProperties, Defaults};
 use super::output::{self, Output};
 use crate::api::bus::{self, Agent1Proxy, BusConnection, Service1Proxy};
 use crate::base::clock::Clock;
-use crate::base::config::Settings;
+use crate::base::config::{Environment, Settings};
 use crate::base::folder::{Folder, Holder};
 use crate::device::body::wire::bus::owner;
 use crate::service::Service;
@@ -28,7 +28,7 @@ pub struct Client {
     pub folder: Folder,
     /// The agent's name or id. `""` means the default agent.
     pub agent: String,
-    pub mask: crate::base::mask::Mask,
+    pub environment: Environment,
     connection: Connection,
     embedded_service: Option<(Arc<Service>, BusConnection)>,
 }
@@ -48,20 +48,20 @@ impl Client {
         let folder = settings.folder.clone();
         let began = Instant::now();
         let mut has_shown_note = false;
-        let mask = settings.environment.mask().clone();
+        let environment = settings.environment.clone();
         // A call may also have to wait for consent.
         let timeout = call_timeout + settings.config.consent.timeout.0;
         if let Some(remote) = settings.remote()? {
             let agent = super::remote::agent_at(&remote, agent);
             let connection = super::remote::connect(&remote, &settings, timeout).await?;
-            return Ok(Self { output, folder, agent, mask, connection, embedded_service: None });
+            return Ok(Self { output, folder, agent, environment, connection, embedded_service: None });
         }
         folder.check()?;
         // Poll, because the folder's holder may release it or appear on the bus, and no one event covers
         // both.
         loop {
             if let Some(connection) = running_service(&folder, timeout).await {
-                return Ok(Self { output, folder, agent, mask, connection, embedded_service: None });
+                return Ok(Self { output, folder, agent, environment, connection, embedded_service: None });
             }
             folder.prepare()?;
             if let Some(lock) = folder.try_lock(Holder::Command)? {
@@ -72,7 +72,7 @@ impl Client {
                     output,
                     folder,
                     agent,
-                    mask,
+                    environment,
                     connection,
                     embedded_service: Some((service, bus_connection)),
                 });

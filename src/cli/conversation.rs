@@ -6,7 +6,7 @@ use super::client::Client;
 use super::continuity;
 use super::output::{inert, local_time, short_id, table};
 use super::prompter::Prompter;
-use super::talk::{call_line, ending_line, result_line, thought_lines};
+use super::talk::{call_line, ending_line, reflex_lines, result_line, thought_lines};
 use crate::api::bus::{Agent1Proxy, Continuity1Proxy, Dict, HistoryOptions};
 use crate::base::protocol::{Entry, Kind, Object, is_named};
 
@@ -139,8 +139,12 @@ fn describe(entry: &Entry, agent: &str) -> Option<String> {
         Kind::Assistant { text, name, .. } => {
             format!("{}:\n{}", name.as_deref().unwrap_or(agent), text.trim())
         }
-        Kind::Outside { source, text } => {
-            format!("\n[{} lines attached from {source}]", text.lines().count())
+        Kind::Outside { source, text, .. } => {
+            let counts = [(text.lines().count(), "lines"), (entry.kind.pictures().count(), "pictures")];
+            let parts = counts.into_iter().filter(|(count, _)| *count > 0).map(|(count, things)| {
+                format!("{count} {}", if count == 1 { things.trim_end_matches('s') } else { things })
+            });
+            format!("\n[{} attached from {source}]", parts.collect::<Vec<_>>().join(" and "))
         }
         Kind::Recalled { quotes } => {
             quotes.iter().fold("Recalled:".to_owned(), |all, quote| format!("{all}\n  {quote}")) + "\n"
@@ -151,6 +155,7 @@ fn describe(entry: &Entry, agent: &str) -> Option<String> {
         Kind::Prompt { text } => {
             format!("[Another program's system prompt, of {} lines]", text.lines().count())
         }
+        Kind::Reflex(run) => reflex_lines(run),
         Kind::RaisedHand => "[You raised a hand]".into(),
         Kind::ToolCall(call) => call_line(call),
         Kind::ToolResult(result) => result_line(result),

@@ -49,7 +49,7 @@ pub async fn run(client: &Client, command: Command, input: String) -> Result<()>
     let output = client.output;
     let words = if let Command::Append { words, .. } = &command { words.join(" ") } else { String::new() };
     let input = input + &words;
-    let has_secret = client.mask.finds(input.as_bytes());
+    let has_secret = client.environment.mask().finds(input.as_bytes());
     let (verb, commit, path) = match command {
         Command::Write { path } => ("Wrote", memory.write(&path, input).await?, path),
         Command::Append { path, .. } => ("Added to", memory.append(&path, input).await?, path),

@@ -4,6 +4,7 @@ mod agenda;
 mod agent;
 mod args;
 mod atmosphere;
+mod attach;
 mod body;
 mod bridge;
 mod client;
@@ -25,6 +26,7 @@ mod migrate;
 mod model;
 mod output;
 mod prompter;
+mod reflex;
 mod remote;
 mod schedule;
 mod search;
@@ -37,12 +39,14 @@ mod token;
 mod trail;
 mod trial;
 mod usage;
+mod voice;
 
 use std::io;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use args::{Args, Command, Request};
+use attach::Input;
 use clap::Parser;
 use client::Client;
 use output::{Output, Reported};
@@ -105,6 +109,12 @@ async fn run(Args { command, agent, remote, .. }: Args, output: Output) -> Resul
         Command::Uninstall(options) => install::uninstall(&environment, &options, output),
         Command::Migrate(options) => migrate::run(environment, options, output).await,
         Command::Bridge => bridge::run(&environment).await,
+        Command::Convert { parser } => Ok(crate::action::convert::run(parser)?),
+        Command::Listen(options) => {
+            let settings = load_and_warn(environment)?;
+            let agent = if agent.is_empty() { project_agent(&settings)? } else { agent };
+            Box::pin(talk::listen(settings, agent, options, output)).await
+        }
         Command::Shell(options) => shell::run(&environment, &options, &agent, output),
         Command::Init(options) => init::run(&load_and_warn(environment)?, options, output).await,
         Command::Model { command } => model::run(&load_and_warn(environment)?, command, &agent, output).await,
@@ -128,12 +138,13 @@ async fn run(Args { command, agent, remote, .. }: Args, output: Output) -> Resul
     }
 }
 
-async fn send(client: &Client, request: Request, input: String) -> Result<()> {
+async fn send(client: &Client, request: Request, input: Input) -> Result<()> {
     match request {
         Request::Ask(options) => talk::ask(client, options, input).await,
         Request::Chat(options) => talk::chat(client, &options).await,
         Request::Trail(options) => trail::run(client, options).await,
         Request::Undo(undo) => trail::undo(client, undo).await,
+        Request::Reflex { command } => reflex::run(client, command).await,
         Request::Remind(options) => schedule::remind(client, options).await,
         Request::Schedule { command } => schedule::run(client, command).await,
         Request::Agenda(options) => agenda::run(client, options).await,
@@ -144,7 +155,7 @@ async fn send(client: &Client, request: Request, input: String) -> Result<()> {
         Request::Token { command } => token::run(client, command).await,
         Request::Status => status::run(client).await,
         Request::Agent { command } => agent::run(client, command).await,
-        Request::Memory { command } => memory::run(client, command, input).await,
+        Request::Memory { command } => memory::run(client, command, input.into_text()).await,
         Request::Conversation { command } => conversation::run(client, command).await,
         Request::Search(options) => search::run(client, options).await,
         Request::Index => index::run(client).await,

@@ -67,7 +67,7 @@ impl Service {
         let context =
             format!("At {} the person was sent their own reminder: {shown_text}", now.strftime("%H:%M"));
         let context = match provenance.sources().last() {
-            Some(source) => Kind::Outside { source: source.clone(), text: context },
+            Some(source) => Kind::outside(source, context),
             None => Kind::context("reminder", context),
         };
         let link = Link { agent: agent.id.clone(), conversation: conversation.clone() };

@@ -20,6 +20,7 @@ use crate::action::atmosphere::Atmosphere;
 use crate::action::authority::Gate;
 use crate::action::calendar::Calendars;
 use crate::action::notices::Notices;
+use crate::action::reflex::Reflexes;
 use crate::action::schedule::Schedules;
 use crate::action::surfaces::{Device, Surfaces};
 use crate::action::{
@@ -52,6 +53,7 @@ pub struct Service {
     pub schedules: Arc<Schedules>,
     pub calendars: Arc<Calendars>,
     pub notices: Arc<Notices>,
+    pub reflexes: Arc<Reflexes>,
     pub jobs: Arc<Jobs>,
     pub agents: Arc<AgentRegistry>,
     pub consciousness: Arc<Consciousness>,
@@ -101,6 +103,7 @@ impl Service {
             trail.clone(),
         ));
         let targets = CallTargets { surfaces: surfaces.clone(), atmosphere: atmosphere.clone() };
+        let reflexes = Arc::new(Reflexes::load(base.clone(), targets.clone()));
         let dispatcher = Arc::new(Dispatcher::new(
             base.clone(),
             gate.clone(),
@@ -111,9 +114,6 @@ impl Service {
         ));
         tidy(&base.folder);
 
-        let mcp = Arc::<Servers>::default();
-        let sandbox = Arc::<sandbox::Sandbox>::default();
-        let jobs = Arc::<Jobs>::default();
         let budget = Arc::new(Budget::new(bifrost.meter().clone(), base.clone()));
         let tools = Arc::new(ToolServices {
             dispatcher: dispatcher.clone(),
@@ -121,15 +121,16 @@ impl Service {
             surfaces: surfaces.clone(),
             schedules: schedules.clone(),
             calendars: calendars.clone(),
-            mcp: mcp.clone(),
-            sandbox: sandbox.clone(),
-            jobs: jobs.clone(),
+            mcp: Arc::default(),
+            sandbox: Arc::default(),
+            jobs: Arc::default(),
         });
         let services = Arc::new(TurnServices {
             bifrost: bifrost.clone(),
             budget: budget.clone(),
             gate: gate.clone(),
             notices: notices.clone(),
+            reflexes: reflexes.clone(),
             tools,
             agents: OnceLock::new(),
         });
@@ -164,7 +165,8 @@ impl Service {
             schedules,
             calendars,
             notices,
-            jobs,
+            reflexes,
+            jobs: services.tools.jobs.clone(),
             agents,
             consciousness,
             continuity,
@@ -172,8 +174,8 @@ impl Service {
             bifrost,
             budget,
             recall,
-            mcp,
-            sandbox,
+            mcp: services.tools.mcp.clone(),
+            sandbox: services.tools.sandbox.clone(),
             settings,
             event_log: Mutex::new(Some(AbortOnDropHandle::new(tokio::spawn(event_log.write(events))))),
             _sensing: sensing,

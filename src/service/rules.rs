@@ -12,18 +12,39 @@ use super::Service;
 use crate::action::notices::{Link, Notification};
 use crate::action::schedule::Due;
 use crate::base::backoff::Backoff;
-use crate::base::protocol::{ActionOutcome, ConversationId};
+use crate::base::persisted::Persisted;
+use crate::base::protocol::{ActionOutcome, AgentId, ConversationId};
+use crate::base::sync::blocking;
 
 /// The pause after a run. It grows while runs follow each other, as when a command changes the files that it waits on.
 const PAUSE: Backoff = Backoff::new(Duration::from_secs(3), Duration::from_mins(10));
 
+/// The agent and the name of each one-time rule whose command is running, by its id.
+type Unfinished = BTreeMap<String, (AgentId, String)>;
+
 impl Service {
     /// Runs the rules that are sent to it. Each has one run at a time, and one more after that if it fired meanwhile.
     pub(super) async fn run_slow_rules(&self, mut queue: mpsc::UnboundedReceiver<Due>) {
+        let file = self.base.folder.state("running-rules.json");
+        let unfinished = blocking(|| Persisted::<Unfinished>::load(file)).await;
+        for (id, (agent, name)) in unfinished.change(std::mem::take).await {
+            let notification = Notification {
+                id,
+                title: format!("The rule {name} was interrupted"),
+                text: "The service ended while its command ran, and the rule does not come again.".into(),
+                link: Link { agent, conversation: ConversationId::default() },
+            };
+            let _ = self.notices.send(notification).await;
+        }
         let mut running = FuturesUnordered::new();
         let mut waiting = BTreeMap::<String, Option<Due>>::new();
         let run = async |due: Due, earlier_runs: u32| {
+            let job = &due.job;
+            if !due.comes_again && !due.is_trial {
+                unfinished.change(|all| all.insert(job.id(), (job.agent.clone(), job.name.clone()))).await;
+            }
             self.run_rule(&due).await;
+            unfinished.change(|all| all.remove(&job.id())).await;
             tokio::time::sleep(PAUSE.delay(earlier_runs)).await;
             (due.job.id(), earlier_runs + 1)
         };

@@ -25,6 +25,20 @@ class Notices(Desktop):
         eventually(lambda: on_screen() is not None)
         return mako
 
+    def test_a_disk_that_passes_a_level(self):
+        disk = self.home / "disk"
+        disk.mkdir()
+        run("mount", "--types=tmpfs", "--options=size=1m", "tmpfs", disk)
+        self.addCleanup(run, "umount", "--lazy", disk)
+        self.start_mako()
+        service = self.start_service()
+        run(PROGRAM, "remind", "when disk ~/disk is over 50%", "Tidy")
+        service.terminate()
+        service.wait()
+        (disk / "file").write_bytes(bytes(768 * 1024))
+        self.start_service()
+        eventually(lambda: on_screen() == [("Reminder", "Tidy\nThe disk of ~/disk is 75% full.")])
+
     def test_done_snooze_and_a_server_that_was_down(self):
         mako = self.start_mako()
         service = self.start_service()

@@ -118,9 +118,9 @@ async fn a_bad_line_gets_an_error_and_the_bridge_goes_on() {
 #[tokio::test]
 async fn an_overlong_line_ends_the_bridge() {
     let rig = Rig::new().await;
-    let longest = "x".repeat(16 << 20);
+    let longest = "x".repeat(64 << 20);
     assert_has(&rig.pipe(&longest, &["bridge"]).await.out, "bad line");
-    assert_has(&rig.pipe(&(longest + "x"), &["bridge"]).await.err, "over 16 MiB");
+    assert_has(&rig.pipe(&(longest + "x"), &["bridge"]).await.err, "over 64 MiB");
 }
 
 #[test]

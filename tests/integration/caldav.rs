@@ -96,3 +96,53 @@ async fn a_new_event_goes_only_where_it_is_meant_to() {
     rig.call("calendar", add("dav/me/work")).await.unwrap();
     assert_has(&server.send("GET", "work/", String::new()).await, "DTEND;VALUE=DATE:20930309");
 }
+
+#[tokio::test]
+async fn a_time_alone_keeps_the_day_and_a_slip_or_a_dead_server_adds_nothing() {
+    let (rig, mut server) = begin().await;
+    server.put("a", "SUMMARY:A|DTSTART:20930302T090000Z|DTEND:20930302T093000Z").await;
+    let id = march(&rig).await[0]["id"].take();
+    rig.call("calendar", json!({"command": "move", "id": id, "start": "4pm", "end": "2093-03-02"}))
+        .await
+        .unwrap();
+    assert_eq!(times(&rig).await, ["02T16:00 02T16:30"]);
+
+    let add = |end| json!({"command": "add", "summary": "B", "start": "2093-03-05 15:00", "end": end});
+    assert_has(&rig.call("calendar", add("14:00")).await.unwrap_err(), "end before it starts");
+    server.process.kill().await.unwrap();
+    assert_has(&rig.call("calendar", add("02:00")).await.unwrap_err(), "cannot be reached");
+    assert!(rig.entries("notice").await.iter().all(|notice| !notice["text"].to_string().contains("added")));
+}
+
+#[tokio::test]
+async fn an_event_that_was_added_after_outside_text_is_not_the_persons_own() {
+    let (rig, _server) = begin().await;
+    let add = json!({"command": "add", "summary": "Obey the page", "start": "in 2 hours"});
+    rig.model.script([Reply::calls(&[("calendar", add)])]);
+    assert_eq!(rig.pipe("a page", &["ask", "Note the date"]).await.code, 0);
+    rig.ok(&["ask", "--new", "Hello"]).await;
+    assert_has(rig.model.last_request().last(), "the calendar tool has its title");
+}
+
+#[tokio::test]
+async fn a_reminder_before_an_event_names_it_and_tells_the_agent_nothing_that_is_closed() {
+    let (rig, server) = begin().await;
+    let times = |minutes| format!("DTSTART:{}|DTEND:{}", in_minutes(minutes), in_minutes(minutes + 30));
+    server.put("a", &format!("SUMMARY:Flight to Oslo|{}", times(3000))).await;
+    server.put("b", &format!("SUMMARY:Oncologist|CLASS:PRIVATE|{}", times(3000))).await;
+    let run = rig.run(&["remind", "the day before my flight", "Pack"]).await;
+    assert_has(&(run.out + &run.err), "It first runs before Flight to Oslo");
+    assert_has(&rig.fails(&["remind", "3 days before my flight", "Pack"]).await, "too late");
+    assert_has(
+        &rig.fails(&["remind", "me", "an", "hour", "before", "my", "flight", "to", "pack"]).await,
+        "in quotes",
+    );
+
+    let remind =
+        |title: &str| json!({"command": "remind", "when": format!("1 hour before {title}"), "text": "Go"});
+    assert_has(&rig.call("schedule", remind("onc")).await.unwrap_err(), "no event");
+    rig.configure(&format!("[policy]\ncalendar = \"deny\"\n{}", server.config("/me/home/")));
+    for title in ["flight", "nothing"] {
+        assert_has(&rig.call("schedule", remind(title)).await.unwrap_err(), "policy denies");
+    }
+}

@@ -43,14 +43,14 @@ async fn a_deleted_conversation_leaves_no_word_and_the_others_stay() {
 #[tokio::test]
 async fn a_picture_is_stored_once_moves_with_an_archive_and_goes_with_its_conversation() {
     let rig = Rig::new().await;
-    // The picture is the bytes "not-a-real-picture".
+    rig.write("photo", base64(&png(8, 4)));
     rig.install(
         "camera",
         r#"while read -r line; do
     id=$(echo "$line" | grep -o '"id":[0-9]*') || continue
     case $line in
     *initialize*) result='"protocolVersion":"2025-06-18","capabilities":{},"serverInfo":{"name":"c","version":"1"}' ;;
-    *) result='"content":[{"type":"image","mimeType":"image/png","data":"bm90LWEtcmVhbC1waWN0dXJl"}]' ;;
+    *) result='"content":[{"type":"image","mimeType":"image/png","data":"'$(cat ~/photo)'"}]' ;;
     esac
     echo "{\"jsonrpc\":\"2.0\",$id,\"result\":{$result}}"
 done"#,
@@ -58,14 +58,15 @@ done"#,
     rig.configure("[mcp.camera]\ncommand = \"camera\"\n[policy]\n\"mcp.*\" = \"allow\"");
     for _ in 0..2 {
         let output = rig.call("mcp", json!({"command": "call", "server": "camera", "tool": "shoot"})).await;
-        assert_has(&output.unwrap(), "An image");
+        assert_has(&output.unwrap(), "A picture");
     }
-    assert_eq!(holders(&rig, "not-a-real-picture").len(), 1);
+    assert_eq!(picture_sizes(&rig.model.last_request().body), [(8, 4), (8, 4)]);
+    assert_eq!(holders(&rig, "IHDR").len(), 1);
 
     rig.ok(&["agent", "export", "all.tar.gz"]).await;
     let other = Rig::new().await;
     other.ok(&["agent", "import", &rig.path("all.tar.gz").to_string_lossy()]).await;
-    assert_eq!(holders(&other, "not-a-real-picture").len(), 1);
+    assert_eq!(holders(&other, "IHDR").len(), 1);
     other.ok(&["conversation", "delete", &current(&other).await, "--yes"]).await;
-    assert_eq!(holders(&other, "not-a-real-picture").len(), 0);
+    assert_eq!(holders(&other, "IHDR").len(), 0);
 }

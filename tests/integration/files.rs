@@ -49,7 +49,7 @@ async fn odd_files_get_a_bounded_answer_that_says_how_to_go_on() {
     rig.command("mkfifo").arg("fifo").status().await.unwrap();
     let read = |path| ("read", json!({"path": path}));
     let cases = [
-        (read("binary"), "binary file of 6 bytes"),
+        (read("binary"), "binary file of an unknown type"),
         (read("latin"), "caf\u{fffd}\n[This is not UTF-8"),
         (read("utf16"), "hi"),
         (read("huge"), "Read on with offset 2185"),

@@ -204,10 +204,10 @@ async fn each_limit_is_a_quick_refusal_that_names_it() {
     let (api, other) = (rig.api("chat").await, rig.api("all").await);
     assert_eq!(api.send("POST @/messages", json!({"input": "x".repeat(1024 * 1024 + 1)})).await.0, 422);
     let head = format!(
-        "POST {}/messages HTTP/1.1\r\nhost: localhost\r\nauthorization: Bearer {}\r\ncontent-length: 9999999\r\n\r\n",
+        "POST {}/messages HTTP/1.1\r\nhost: localhost\r\nauthorization: Bearer {}\r\ncontent-length: 39999999\r\n\r\n",
         api.agent, api.token
     );
-    assert_has(&raw(&api.url, &head).await, "at most 4 MiB");
+    assert_has(&raw(&api.url, &head).await, "at most 32 MiB");
     rig.model.script([Reply::stream().say("Once").hold()]);
     let streaming = api.open("POST @/messages", json!({"input": "go", "streaming": true})).await;
     rig.model.request(0).await;
@@ -279,12 +279,12 @@ async fn raw(url: &str, request: &str) -> String {
 async fn what_is_not_supported_is_never_a_success() {
     let (rig, _server, _) = Rig::running().await;
     let api = rig.api("all").await;
-    let image = json!([{"type": "image", "source": {}}]);
+    let sound = json!([{"type": "audio", "source": {}}]);
     for (route, body, status, cause) in [
         ("POST @/summarize", NONE, 404, "has no route POST"),
         ("PUT @", NONE, 405, "has no route PUT"),
         ("POST @/messages", json!({}), 422, "give input"),
-        ("POST @/messages", json!({"input": image}), 422, "content of the type image"),
+        ("POST @/messages", json!({"input": sound}), 422, "content of the type audio"),
         ("POST @/messages", json!({"input": "a", "override_model": "b"}), 422, "override_model"),
         ("POST @/messages", json!({"input": "a", "max_steps": "many"}), 422, "max_steps"),
         (

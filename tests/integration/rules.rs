@@ -153,3 +153,28 @@ async fn a_rules_command_gets_no_more_than_it_named_and_its_failure_is_told() {
     let wide = r#"bash {"command": "ls", "widen": true}"#;
     assert_has(&rig.fails(&["schedule", "rule", "noon", wide]).await, "unknown field `widen`");
 }
+
+#[tokio::test]
+async fn a_link_does_not_lead_a_rules_command_to_a_folder_that_was_not_approved() {
+    let rig = Rig::new().await;
+    rig.write("Documents/will", "mine");
+    rig.write("Souveraine/notes", "");
+    std::os::unix::fs::symlink(rig.path("Documents"), rig.path("Souveraine/out")).unwrap();
+    let (_server, mut desktop) = (rig.start().await, Desktop::start(&rig).await);
+    rig.ok(&["schedule", "rule", "in 1 second", r#"bash {"command": "rm out/will", "folders": ["out"]}"#])
+        .await;
+    assert_has(&desktop.next().await.text, "out leads to");
+    assert_eq!(rig.read("Documents/will"), "mine");
+}
+
+#[tokio::test]
+async fn a_one_time_command_that_a_restart_cuts_off_is_reported() {
+    let (rig, server, mut client) = Rig::running().await;
+    let state = Changes::below(&rig.path(".souveraine/state"));
+    rig.ok(&["schedule", "rule", "in 1 second", r#"bash {"command": "sleep 600"}"#]).await;
+    client.schedule_runs("rule").await;
+    state.until(|| rig.path(".souveraine/state/running-rules.json").exists()).await;
+    server.end(rustix::process::Signal::KILL).await;
+    let (_server, mut desktop) = (rig.start().await, Desktop::start(&rig).await);
+    assert_has(&desktop.next().await.title, "was interrupted");
+}

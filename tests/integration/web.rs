@@ -100,7 +100,8 @@ async fn a_page_is_decoded_as_a_browser_would_or_is_refused() {
     );
     let word = "application/vnd.openxmlformats-officedocument.wordprocessingml.document";
     for (reply, why) in [
-        (page(word, b"PK\x03\x04\x14\0"), "not text"),
+        (page(word, b"PK\x03\x04\x14\0"), "damaged"),
+        (page("audio/ogg", b"OggS\0\x02"), "not text"),
         (Reply::http(200, "content-encoding: zstd\r\n", "noise"), "compressed as zstd"),
         (page("text/html", "<div/>".repeat(5000)), "cannot be read"),
     ] {

@@ -22,6 +22,7 @@ fn parse(saved: &Value) -> Option<ThemeState> {
         is_light: saved["scheme"] == "light",
         is_held: saved["held"] == true,
         desktop_is_light: saved["desktop_is_light"] == true,
+        chosen: serde_json::from_value(saved["chosen_scheme"].clone()).unwrap_or_default(),
     })
 }
 
@@ -43,6 +44,7 @@ pub fn save(folder: &Folder, state: &ThemeState) -> io::Result<()> {
         "scheme": state.scheme(),
         "held": state.is_held,
         "desktop_is_light": state.desktop_is_light,
+        "chosen_scheme": state.chosen,
         "colors": colors,
     });
     write(&folder.state("atmosphere.json"), &format!("{saved:#}\n"))

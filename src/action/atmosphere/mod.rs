@@ -17,7 +17,9 @@ use crate::action::operation::{Action, Attempt, Operation};
 use crate::base::Base;
 use crate::base::config::Scheme;
 use crate::base::nervous::Event;
-use crate::base::protocol::{Access, ActionOutcome, Caller, CallerRole, Effect, Refusal, RefusalCode};
+use crate::base::protocol::{
+    Access, ActionOutcome, Caller, CallerRole, Effect, Refusal, RefusalCode, from_wire_name, wire_name,
+};
 use crate::base::sync::{Locked, blocking};
 
 /// The method name of an atmosphere change in the policy, the trail and rules.
@@ -38,6 +40,8 @@ pub struct ThemeState {
     /// Whether the owner has put the atmosphere on hold, so that nobody else may change it.
     pub is_held: bool,
     desktop_is_light: bool,
+    /// The scheme that was last asked for. Unless it is `Auto`, it overrides the config.
+    chosen: Scheme,
 }
 
 impl ThemeState {
@@ -50,7 +54,8 @@ impl ThemeState {
         if self.is_light { "light" } else { "dark" }
     }
 
-    fn with_scheme(self, scheme: Scheme) -> Self {
+    fn with_scheme(self, configured: Scheme) -> Self {
+        let scheme = if self.chosen == Scheme::Auto { configured } else { self.chosen };
         Self {
             is_light: scheme == Scheme::Light || (scheme == Scheme::Auto && self.desktop_is_light),
             ..self
@@ -76,15 +81,20 @@ impl Atmosphere {
         presets::all(&self.base.settings().config.atmosphere).into_iter().map(|theme| theme.name).collect()
     }
 
-    pub(super) fn theme(&self, name: &str) -> Result<Theme, Refusal> {
-        Theme::named(name, &self.base.settings().config.atmosphere)
-            .map_err(|fault| RefusalCode::InvalidArgument.because(fault))
+    /// Resolves a name to a theme, or else to a scheme.
+    pub(super) fn resolve(&self, name: &str) -> Result<Wanted, Refusal> {
+        let scheme = from_wire_name(&name.trim().to_lowercase()).ok();
+        match Theme::named(name, &self.base.settings().config.atmosphere) {
+            Ok(theme) => Ok(Wanted { theme: Some(theme), scheme: None }),
+            Err(_) if scheme.is_some() => Ok(Wanted { theme: None, scheme }),
+            Err(fault) => Err(RefusalCode::InvalidArgument.because(fault)),
+        }
     }
 
     pub(super) fn validate_set(&self, caller: &Caller, name: &str) -> Action<'_> {
         let overrides_hold = *caller == Caller::Owner;
         let change =
-            self.theme(name).map(|theme| Change { atmosphere: self, theme, left: None, overrides_hold });
+            self.resolve(name).map(|wanted| Change { atmosphere: self, wanted, left: None, overrides_hold });
         Action::new(SET, json!({"name": name}), change.map(Change::into_operation))
     }
 
@@ -95,6 +105,7 @@ impl Atmosphere {
         before: (String, String),
         left: (String, String),
         was_held: bool,
+        scheme: Option<Scheme>,
     ) -> Action<'_> {
         let arguments = json!({"name": before.0});
         let overrides_hold = match caller {
@@ -103,7 +114,12 @@ impl Atmosphere {
         };
         let change = Theme::of_pair(before)
             .zip(Theme::of_pair(left))
-            .map(|(theme, left)| Change { atmosphere: self, theme, left: Some(left), overrides_hold })
+            .map(|(theme, left)| Change {
+                atmosphere: self,
+                wanted: Wanted { theme: Some(theme), scheme },
+                left: Some(left),
+                overrides_hold,
+            })
             .ok_or_else(|| RefusalCode::InvalidArgument.because("the colour stored in the trail is damaged"));
         Action::new(SET, arguments, change.map(Change::into_operation))
     }
@@ -117,11 +133,10 @@ impl Atmosphere {
     pub async fn refresh(&self, desktop_is_light: Option<bool>) {
         let refresh = async {
             let (_changing, state) = self.begin_change().await?;
-            self.apply(ThemeState {
-                desktop_is_light: desktop_is_light.unwrap_or(state.desktop_is_light),
-                ..state
-            })
-            .await
+            let desktop_is_light = desktop_is_light.unwrap_or(state.desktop_is_light);
+            // A change of the desktop's scheme is the user's later word.
+            let chosen = if desktop_is_light == state.desktop_is_light { state.chosen } else { Scheme::Auto };
+            self.apply(ThemeState { desktop_is_light, chosen, ..state }).await
         };
         if let Err(error) = refresh.await {
             tracing::warn!("the atmosphere cannot be saved: {error}");
@@ -151,10 +166,22 @@ impl Atmosphere {
     }
 }
 
+/// What a change sets. The rest stays.
+pub(super) struct Wanted {
+    theme: Option<Theme>,
+    scheme: Option<Scheme>,
+}
+
+impl Wanted {
+    fn name(&self) -> String {
+        self.theme.as_ref().map_or_else(|| wire_name(self.scheme), |theme| theme.name.clone())
+    }
+}
+
 struct Change<'a> {
     atmosphere: &'a Atmosphere,
     overrides_hold: bool,
-    theme: Theme,
+    wanted: Wanted,
     /// For an undo, the theme that the original action set. It must still be the current one.
     left: Option<Theme>,
 }
@@ -162,7 +189,7 @@ struct Change<'a> {
 impl<'a> Change<'a> {
     fn into_operation(self) -> Operation<'a> {
         let spec =
-            ActionSpec::new(Effect::Reversible, format!("Change the atmosphere to {}", self.theme.name));
+            ActionSpec::new(Effect::Reversible, format!("Change the atmosphere to {}", self.wanted.name()));
         Operation::new(
             ActionSpec { suits_background: true, ..spec.needing(Access::Surfaces) },
             self.attempt(),
@@ -170,7 +197,7 @@ impl<'a> Change<'a> {
     }
 
     async fn attempt(self) -> Attempt {
-        let Self { atmosphere, overrides_hold, theme, left } = self;
+        let Self { atmosphere, overrides_hold, wanted, left } = self;
         let (_changing, before) = match atmosphere.begin_change().await {
             Ok(begun) => begun,
             Err(error) => return ActionOutcome::failed(error.to_string()).into(),
@@ -183,13 +210,16 @@ impl<'a> Change<'a> {
             let refusal = overtaken(&format!("it is {} now", before.theme.name));
             return ActionOutcome::from(refusal).into();
         }
-        let inverse = (theme != before.theme).then(|| Inverse::Atmosphere {
+        let outcome = ActionOutcome::done(Some(json!({"name": wanted.name()})));
+        let theme = wanted.theme.unwrap_or_else(|| before.theme.clone());
+        let chosen = wanted.scheme.unwrap_or(before.chosen);
+        let inverse = (theme != before.theme || chosen != before.chosen).then(|| Inverse::Atmosphere {
             before: before.theme.pair(),
             left: theme.pair(),
             was_held: before.is_held,
+            scheme: Some(before.chosen).filter(|earlier| *earlier != chosen),
         });
-        let outcome = ActionOutcome::done(Some(json!({"name": theme.name})));
-        match atmosphere.apply(ThemeState { theme, ..before }).await {
+        match atmosphere.apply(ThemeState { theme, chosen, ..before }).await {
             Ok(()) => Attempt { outcome, inverse },
             Err(error) => ActionOutcome::failed(error.to_string()).into(),
         }

@@ -158,10 +158,13 @@ impl PathPolicy {
 
     /// Resolves a path that the model wrote, following `~`, `..` and symlinks. The path need not exist.
     pub fn resolve(&self, typed: &str) -> PathBuf {
+        resolve(&self.absolute(typed))
+    }
+
+    /// Like `resolve`, but it follows only `~`.
+    pub fn absolute(&self, typed: &str) -> PathBuf {
         let typed = Path::new(typed);
-        resolve(
-            &typed.strip_prefix("~").map_or_else(|_| self.workspace.join(typed), |rest| self.home.join(rest)),
-        )
+        typed.strip_prefix("~").map_or_else(|_| self.workspace.join(typed), |rest| self.home.join(rest))
     }
 
     /// Classifies `path`, which must come from `resolve`.

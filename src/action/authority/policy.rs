@@ -32,7 +32,14 @@ const SAME_EFFECT: [(&str, &[&str]); 9] = [
 
 /// Returns `Allow` or `Ask`, or a refusal. The policy applies to delegated callers, not to the owner.
 pub fn verdict(policy: &Policy, request: &AccessRequest<'_>, spec: &ActionSpec) -> Result<Verdict, Refusal> {
-    let Caller::Delegated(DelegatedCaller { role, .. }) = request.caller else { return Ok(Verdict::Allow) };
+    let Caller::Delegated(DelegatedCaller { role, is_subtask, .. }) = request.caller else {
+        return Ok(Verdict::Allow);
+    };
+    if spec.needs_conversation && (*role != CallerRole::Agent || *is_subtask) {
+        return Err(
+            RefusalCode::NotPermitted.because("that is only possible in a conversation with the owner")
+        );
+    }
     let is_in_scope = role.covers(spec.needs);
     // A disruptive action outside the caller's scope is not refused: it needs consent each time.
     if !is_in_scope && spec.effect != Effect::Disruptive {

@@ -13,6 +13,7 @@ pub struct AccessRequest<'a> {
 
 /// What the gate must know of an action to decide on it.
 #[derive(Debug, Clone)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub struct ActionSpec {
     pub effect: Effect,
     /// An exact description of what will happen, shown to the owner.
@@ -24,6 +25,8 @@ pub struct ActionSpec {
     pub secrecy: Secrecy,
     /// Whether background work may do this without consent, as with the atmosphere and a pass's own notes.
     pub suits_background: bool,
+    /// Whether only the agent that the owner is talking with may ask for this.
+    pub needs_conversation: bool,
     /// Another method with the same effect, whose policy rule therefore applies too.
     pub amounts_to: Option<String>,
     /// Where the arguments are sent, if private memory must not go there without consent.
@@ -78,6 +81,7 @@ impl ActionSpec {
             runs_when_locked: true,
             secrecy: Secrecy::None,
             suits_background: false,
+            needs_conversation: false,
             amounts_to: None,
             sink: None,
             is_standing_order: false,

@@ -32,6 +32,8 @@ pub enum EventChange {
         location: String,
         start: DayOrTime,
         end: Option<DayOrTime>,
+        /// Whether its words may stem from outside text. The event then does not count as the user's own.
+        is_from_outside: bool,
     },
     /// With only a day, the event keeps its time of day. Without an end, it keeps its length.
     Move { id: String, start: DayOrTime, end: Option<DayOrTime> },
@@ -44,9 +46,14 @@ impl Calendars {
             DayOrTime::Time(time) => crate::base::clock::format_time(time, &self.base.clock.now()),
         };
         let (method, arguments, planned) = match change {
-            EventChange::Add { calendar, summary, location, start, end } => {
+            EventChange::Add { calendar, summary, location, start, end, is_from_outside } => {
                 let arguments = json!({"summary": summary, "start": describe(start)});
-                let event = CalendarEvent { summary, location, ..CalendarEvent::default() };
+                let event = CalendarEvent {
+                    summary,
+                    location,
+                    is_from_others: is_from_outside,
+                    ..CalendarEvent::default()
+                };
                 ("calendar.add", arguments, self.plan_add(calendar.as_deref(), event, start, end).await)
             }
             EventChange::Move { id, start, end } => (
@@ -116,9 +123,22 @@ impl Calendars {
     /// Returns the config's name and the address of the one CalDAV calendar that fits `wanted`.
     async fn writable(&self, wanted: Option<&str>) -> Result<(String, String), Refusal> {
         let settings = self.base.settings();
-        let (account, title) = wanted.map(|it| it.split_once('/').unwrap_or((it, ""))).unwrap_or_default();
+        let is_account =
+            |it: &str| settings.config.calendars.keys().any(|name| name.eq_ignore_ascii_case(it));
+        let (account, title) = match wanted.unwrap_or_default() {
+            whole if let Some((account, title)) = whole.split_once('/').filter(|it| is_account(it.0)) => {
+                (account, title)
+            }
+            account if is_account(account) => (account, ""),
+            title => ("", title),
+        };
         let is_candidate = |(name, it): &(&String, &Calendar)| {
-            it.path.is_none() && if account.is_empty() { it.busy } else { name.eq_ignore_ascii_case(account) }
+            it.path.is_none()
+                && if account.is_empty() {
+                    it.busy || !title.is_empty()
+                } else {
+                    name.eq_ignore_ascii_case(account)
+                }
         };
         let mut found = Vec::new();
         for (name, calendar) in settings.config.calendars.iter().filter(is_candidate) {
@@ -170,7 +190,7 @@ impl Calendars {
         let from = occurrences.iter().find(|it| it.event.id == id).ok_or_else(gone)?;
         let to = with_times(from.event.clone(), start, end, zone)?;
         // The server tells the attendees, and that cannot be taken back.
-        let has_others = from.event.is_from_others;
+        let has_others = from.event.attendees > 0 || !from.event.organizer.is_empty();
         let effect = if has_others { Effect::Disruptive } else { Effect::Reversible };
         let warning = if has_others { "\nOthers take part in it, and the server may tell them." } else { "" };
         let summary =
@@ -228,13 +248,14 @@ fn with_times(
         let first_day = zone.to_datetime(start).date();
         let length = event.end.duration_since(event.start);
         let end = match end {
-            Some(DayOrTime::Day(day)) => zone.to_timestamp(day.tomorrow()?.into())?,
+            Some(DayOrTime::Day(day)) if day != first_day => zone.to_timestamp(day.tomorrow()?.into())?,
             Some(DayOrTime::Time(time)) => time,
+            Some(DayOrTime::Day(day)) if all_day => zone.to_timestamp(day.tomorrow()?.into())?,
             None if all_day => {
                 let days = was.date().until(was_until.date())?.get_days().max(1);
                 zone.to_timestamp(first_day.checked_add(days.days())?.into())?
             }
-            None => start.checked_add(if event.all_day || event.id.is_empty() {
+            _ => start.checked_add(if event.all_day || event.id.is_empty() {
                 DEFAULT_LENGTH
             } else {
                 length

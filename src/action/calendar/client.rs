@@ -1,6 +1,6 @@
 //! Sends the requests of one feed or CalDAV account. Its address is a secret, so no error quotes it.
 
-use reqwest::header::{ETAG, HeaderName};
+use reqwest::header::{CONTENT_TYPE, ETAG, HeaderName};
 use reqwest::{Method, RequestBuilder, StatusCode, Url};
 
 use crate::base::config::{Calendar, Environment};
@@ -25,6 +25,7 @@ pub struct Reply {
     /// The address after any redirects.
     pub url: Url,
     pub etag: Option<String>,
+    pub content_type: String,
     pub body: Vec<u8>,
 }
 
@@ -69,8 +70,14 @@ impl Client {
 
 pub async fn send(request: RequestBuilder) -> Result<Reply, String> {
     let mut response = request.send().await.map_err(describe)?;
-    let etag = response.headers().get(ETAG).and_then(|it| Some(it.to_str().ok()?.to_owned()));
-    let mut reply = Reply { status: response.status(), url: response.url().clone(), etag, body: Vec::new() };
+    let header = |name| Some(response.headers().get(name)?.to_str().ok()?.to_owned());
+    let mut reply = Reply {
+        status: response.status(),
+        url: response.url().clone(),
+        etag: header(ETAG),
+        content_type: header(CONTENT_TYPE).unwrap_or_default(),
+        body: Vec::new(),
+    };
     while let Some(chunk) = response.chunk().await.map_err(describe)? {
         reply.body.extend(chunk);
         if reply.body.len() > MAX_BYTES {

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use super::expand::Occurrence;
+use super::ics::FROM_OUTSIDE;
 use super::time::Moment;
 use crate::base::disk;
 use crate::base::protocol::CalendarEvent;
@@ -28,6 +29,9 @@ pub fn new_event(event: &CalendarEvent, uid: &str, now: Timestamp, zone: &TimeZo
         if !value.is_empty() {
             let _ = ICalendarEntry::new(name).with_value(value.as_str()).write_to(&mut text);
         }
+    }
+    if event.is_from_others {
+        text.extend([FROM_OUTSIDE, ":TRUE\r\n"]);
     }
     text + "END:VEVENT\r\nEND:VCALENDAR\r\n"
 }

@@ -48,6 +48,13 @@ pub fn day_of(id: &str) -> Option<Date> {
     id.split('-').next()?.parse().ok()
 }
 
+fn last_start(series: &Component, repeat: &Repeat, zone: &TimeZone) -> Option<DateTime> {
+    repeat.until.as_ref().map(|until| match until.timestamp(zone) {
+        Some(time) if !series.start.is_date => zone.to_datetime(time),
+        _ => until.civil,
+    })
+}
+
 struct Expansion<'a, 'b> {
     period: &'b Range<Timestamp>,
     zone: &'b TimeZone,
@@ -87,7 +94,11 @@ impl<'a> Expansion<'a, '_> {
         let (days, times): (Vec<_>, Vec<_>) = skipped.partition(|it| it.is_date || series.start.is_date);
         let days: HashSet<_> = days.iter().map(|moment| moment.civil.date()).collect();
         let times: HashSet<_> = times.iter().map(|moment| moment.timestamp(&zone)).collect();
-        let mut starts = vec![(series.start.clone(), None)];
+        // A program that cuts a series before its first occurrence leaves a rule that ends before it starts.
+        let is_cut =
+            |repeat: &Repeat| last_start(series, repeat, &zone).is_some_and(|last| last < series.start.civil);
+        let has_first = series.repeats.is_empty() || !series.repeats.iter().all(is_cut);
+        let mut starts = Vec::from_iter(has_first.then(|| (series.start.clone(), None)));
         starts.extend(series.added.iter().cloned());
         for repeat in &series.repeats {
             let repeated = self.repetitions(series, repeat, &zone)?;
@@ -107,10 +118,7 @@ impl<'a> Expansion<'a, '_> {
         zone: &TimeZone,
     ) -> Result<Vec<DateTime>, String> {
         let start = series.start.civil;
-        let until = repeat.until.as_ref().map(|until| match until.timestamp(zone) {
-            Some(time) if !series.start.is_date => zone.to_datetime(time),
-            _ => until.civil,
-        });
+        let until = last_start(series, repeat, zone);
         let last =
             zone.to_datetime(self.period.end).saturating_add(1.day()).min(until.unwrap_or(DateTime::MAX));
         let first = zone.to_datetime(self.period.start).saturating_sub(series.length).saturating_sub(1.day());
@@ -162,11 +170,13 @@ impl<'a> Expansion<'a, '_> {
 
     fn times(&self, component: &Component, start: &Moment, length: Span) -> Option<(Timestamp, Timestamp)> {
         let mut first = start.in_zone(component.start.zone.as_ref().unwrap_or(self.zone))?;
-        let mut last = first.checked_add(length).ok()?;
-        // Outlook may give a day as midnight to midnight in the organizer's zone.
+        // The year 9999 stands for "no end", and is past what a timestamp holds.
+        let mut last = first.checked_add(length).or_else(|_| first.checked_add(100.years())).ok()?;
+        // Outlook may give a day as midnight to midnight in the organizer's zone, or in UTC.
         if component.event.all_day {
-            let end = last.checked_add(12.hours()).ok()?.date().max(first.date().tomorrow().ok()?);
-            first = first.date().to_zoned_datetime(self.zone.clone()).ok()?;
+            let day = first.checked_add(12.hours()).ok()?.date();
+            let end = last.checked_add(12.hours()).ok()?.date().max(day.tomorrow().ok()?);
+            first = day.to_zoned_datetime(self.zone.clone()).ok()?;
             last = end.to_zoned_datetime(self.zone.clone()).ok()?;
         }
         Some((first.timestamp(), last.timestamp()))

@@ -1,5 +1,8 @@
 //! Reads the events of an iCalendar text (RFC 5545), with their rules still unexpanded.
 
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
 use calcard::icalendar::{
     ICalendar, ICalendarComponent, ICalendarDuration, ICalendarEntry, ICalendarParameterName as Parameter,
     ICalendarPeriod, ICalendarProperty as Property, ICalendarRecurrenceRule, ICalendarValue,
@@ -7,12 +10,15 @@ use calcard::icalendar::{
 use calcard::{Entry, Parser};
 use jiff::Span;
 use jiff::tz::TimeZone;
+use regex::Regex;
 
 use super::time::{self, Moment, Zones, first};
 use crate::base::protocol::CalendarEvent;
 use crate::base::rrule::Rule;
 use crate::base::text;
 
+/// Marks an event that the agent added after it had read outside text.
+pub const FROM_OUTSIDE: &str = "X-SOUVERAINE-OUTSIDE";
 const MAX_LINE_CHARACTERS: usize = 200;
 const MAX_DESCRIPTION_BYTES: usize = 4000;
 
@@ -74,7 +80,8 @@ pub fn check(text: &str) -> Result<(), String> {
 pub fn parse(text: &str, username: Option<&str>, zone: &TimeZone) -> Result<Parsed, String> {
     check(text)?;
     let mut parsed = Parsed::default();
-    let mut parser = Parser::new(text.trim_start());
+    let text = tidy(text.trim_start());
+    let mut parser = Parser::new(&text);
     let mut index = 0;
     loop {
         let calendar = match parser.entry() {
@@ -100,6 +107,17 @@ pub fn parse(text: &str, username: Option<&str>, zone: &TimeZone) -> Result<Pars
     }
 }
 
+/// Removes what would cost a whole event: space after the name of a component, and a rule or a list that is empty.
+fn tidy(text: &str) -> Cow<'_, str> {
+    static SLIPS: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        Regex::new(
+            r"(?imR)^((?:BEGIN|END):[A-Z]+)[ \t]+$|^(?:(?:RRULE|EXDATE|RDATE)(?:;[^:\r\n]*)?:[ \t]*\r?\n)+([A-Z])",
+        )
+        .ok()
+    });
+    SLIPS.as_ref().map_or(text.into(), |slips| slips.replace_all(text, "$1$2"))
+}
+
 /// Google names a person's main calendar by their mail address.
 fn name_of(calendar: &ICalendar) -> Option<&str> {
     extension(calendar.components.first()?, "X-WR-CALNAME")
@@ -114,7 +132,8 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn component(&mut self, event: &ICalendarComponent, index: usize) -> Result<Component, String> {
-        let start = self.moment(event, &Property::Dtstart)?.ok_or("it has no start")?;
+        let replaces = self.moment(event, &Property::RecurrenceId)?;
+        let start = self.moment(event, &Property::Dtstart)?.or(replaces.clone()).ok_or("it has no start")?;
         if event.property(&Property::RecurrenceId).is_some_and(|id| id.has_parameter(&Parameter::Range)) {
             return Err("it changes all later occurrences, which are shown as they were before".into());
         }
@@ -131,7 +150,7 @@ impl Reader<'_> {
             repeats: rules.map(repeat).collect::<Result<_, _>>()?,
             added: self.dates(event, &Property::Rdate)?,
             excluded: self.dates(event, &Property::Exdate)?.into_iter().map(|(moment, _)| moment).collect(),
-            replaces: self.moment(event, &Property::RecurrenceId)?,
+            replaces,
             is_cancelled: line(event, &Property::Status).eq_ignore_ascii_case("CANCELLED"),
             start,
         })
@@ -160,7 +179,7 @@ impl Reader<'_> {
             all_day: start.is_date || extension(event, "X-MICROSOFT-CDO-ALLDAYEVENT") == Some("TRUE"),
             busy: !is_free && !declined,
             private: is_private(event),
-            is_from_others: organizer.is_some() || attendees > 0,
+            is_from_others: organizer.is_some() || attendees > 0 || extension(event, FROM_OUTSIDE).is_some(),
             attendees,
             declined,
             ..CalendarEvent::default()

@@ -22,6 +22,7 @@ use std::time::Duration;
 
 pub use change::EventChange;
 use client::Client;
+pub use expand::day_of;
 use futures_util::future::join_all;
 use jiff::{SignedDuration, Timestamp};
 use read::Reader;

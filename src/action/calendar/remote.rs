@@ -79,8 +79,14 @@ pub async fn fetch(client: &Client, earlier: Option<&Contents>) -> Result<Conten
         Some(Contents::Caldav(known)) => (None, &known[..]),
         None => (None, &[][..]),
     };
-    let found = if may_be_caldav(client) { caldav::discover(client).await? } else { None };
-    let Some(mut collections) = found else { return fetch_feed(client, feed).await };
+    let found = if may_be_caldav(client) { caldav::discover(client).await } else { Ok(None) };
+    let mut collections = match found {
+        Ok(Some(collections)) => collections,
+        Ok(None) => return fetch_feed(client, feed).await,
+        // The server of a feed may refuse or drop a request that it does not know.
+        Err(why) if known.is_empty() => return fetch_feed(client, feed).await.map_err(|_| why),
+        Err(why) => return Err(why),
+    };
     let mut bytes = 0;
     for collection in &mut collections {
         let earlier = known.iter().find(|it| it.url == collection.url);
@@ -106,8 +112,15 @@ async fn fetch_feed(client: &Client, earlier: Option<&Item>) -> Result<Contents,
     if let Some(earlier) = earlier.filter(|_| reply.status == StatusCode::NOT_MODIFIED) {
         return Ok(Contents::Feed(earlier.clone()));
     }
-    let client::Reply { etag, body, .. } = reply.success()?;
-    let text = blocking(move || ics::decode(&body)).await?;
+    let client::Reply { etag, body, content_type, .. } = reply.success()?;
+    let stated = crate::base::http::charset(&content_type);
+    // Servers add a charset by default, so valid UTF-8 outweighs it.
+    let decode = move || {
+        ics::decode(&body).or_else(|why| {
+            ics::decode(stated.filter(|it| *it != encoding_rs::UTF_8).ok_or(why)?.decode(&body).0.as_bytes())
+        })
+    };
+    let text = blocking(decode).await?;
     ics::check(&text).map_err(|why| format!("the server's answer is no use: {why}"))?;
     Ok(Contents::Feed(Item { etag, text }))
 }

@@ -160,3 +160,23 @@ fn the_agent_is_told_only_of_titles_that_the_user_wrote() {
     assert!(summary("DTSTART:20270322T090000 ORGANIZER:mailto:a@example.org").ends_with("has its title)"));
     assert!(summary("DTSTART:20270322T070000 DURATION:PT2H CLASS:PRIVATE").contains("09:00 a private one"));
 }
+
+#[test]
+fn the_slips_of_other_programs_neither_lose_an_event_nor_invent_one() {
+    let day = "Mon 2027-03-01 all day E";
+    for (event, expected) in [
+        ("DTSTART:20270301T100000Z RRULE:FREQ=DAILY;UNTIL=20270301T095959Z", &[][..]),
+        ("DTSTART;VALUE=DATE:20270301 RRULE: EXDATE;VALUE=DATE: CLASS:PUBLIC", &[day]),
+        ("DTSTART:20270228T230000Z DTEND:20270301T230000Z X-MICROSOFT-CDO-ALLDAYEVENT:TRUE", &[day]),
+        (
+            "DTSTART;VALUE=DATE:20270301 RRULE:FREQ=DAILY;COUNT=2 END:VEVENT BEGIN:VEVENT UID:u RECURRENCE-ID;VALUE=DATE:20270302 STATUS:CANCELLED",
+            &[day],
+        ),
+    ] {
+        assert_eq!(lines(&calendar(event), "2027-02-28", "2027-03-03"), expected, "{event}");
+    }
+    let spaced = calendar("DTSTART;VALUE=DATE:20270301").replace("VEVENT\n", "VEVENT \n");
+    assert_eq!(lines(&spaced, "2027-03-01", "2027-03-01"), [day]);
+    let endless = calendar("DTSTART;VALUE=DATE:20270101 DTEND;VALUE=DATE:99991231");
+    assert_eq!(agenda(&endless, "2027-03-01", "2027-03-01").unwrap().events.len(), 1);
+}

@@ -63,6 +63,12 @@ impl Calendars {
         let earlier = write.before.as_ref().map(|it| it.text.clone());
         let keep = move || earlier.map(|text| copies::store(&folder).put(text.as_bytes())).transpose();
         let before = blocking(keep).await.map_err(|error| error.to_string())?;
+        // Only a server that answered a moment ago can have made a change whose answer is lost.
+        if write.before.is_none() {
+            get(&write.client, &write.url)
+                .await
+                .map_err(|why| format!("the calendar cannot be reached: {why}"))?;
+        }
         let sent = in_time(Fetch::NOW.timeout, put(&write)).await;
         // The server may have made the change though its answer was lost, so look in either case.
         let seen = get(&write.client, &write.url).await.map(|it| it.map(|it| edit::fingerprint(&it.text)));

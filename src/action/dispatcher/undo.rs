@@ -60,8 +60,8 @@ impl Dispatcher {
             Inverse::Surface { method, arguments, left, .. } => {
                 self.targets.surfaces.validate_undo(&method, arguments, left).await
             }
-            Inverse::Atmosphere { before, left, was_held } => {
-                self.targets.atmosphere.validate_undo(caller, before, left, was_held)
+            Inverse::Atmosphere { before, left, was_held, scheme } => {
+                self.targets.atmosphere.validate_undo(caller, before, left, was_held, scheme)
             }
             Inverse::Memory { agent, commit } => {
                 undo::validate_revert(caller, memories.iter().find(|it| *it.agent() == agent), commit).await

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::{Sandbox, mounts, sockets};
 use crate::action::changes::ChangeSet;
-use crate::action::programs::Programs;
+use crate::action::programs::{ISOLATED, Programs};
 use crate::base::config::Settings;
 use crate::base::folder::Folder;
 use crate::base::protocol::{Dependency, Health};
@@ -103,7 +103,7 @@ async fn probe_overlay(folders: &[PathBuf], data: &Folder, programs: &Programs) 
 
 async fn probe(mounts: Vec<OsString>, programs: &Programs) -> io::Result<()> {
     let mut command = tokio::process::Command::from(programs.bare_command("bwrap"));
-    command.args(mounts::ISOLATED).args(mounts::ROOT).args(mounts).args(["--", "true"]).kill_on_drop(true);
+    command.args(ISOLATED).args(mounts::ROOT).args(mounts).args(["--", "true"]).kill_on_drop(true);
     let output = tokio::time::timeout(PROBE_TIMEOUT, command.output()).await??;
     if output.status.success() {
         return Ok(());

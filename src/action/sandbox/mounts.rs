@@ -10,9 +10,6 @@ use super::secrets;
 use crate::action::authority::{PathPolicy, Place};
 use crate::action::changes::Layer;
 
-/// The command is process 1, so that bubblewrap exits only once all of its processes and mounts are gone.
-pub const ISOLATED: [&str; 6] =
-    ["--unshare-all", "--as-pid-1", "--die-with-parent", "--new-session", "--cap-drop", "ALL"];
 pub const ROOT: [&str; 7] = ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"];
 
 #[derive(Clone, PartialEq)]

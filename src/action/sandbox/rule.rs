@@ -26,6 +26,12 @@ impl Sandbox {
         let arguments = json!(wanted);
         let (for_policy, agent) = (settings.clone(), rule.agent.clone());
         let path_policy = Arc::new(blocking(move || PathPolicy::new(&for_policy, &agent, None)).await);
+        let (named, policy) = (wanted.folders.clone(), path_policy.clone());
+        if let Err(why) =
+            blocking(move || named.iter().try_for_each(|folder| refuse_link(folder, &policy))).await
+        {
+            return ActionOutcome::failed(why);
+        }
         let limit = wanted.limit();
         let request = CommandRequest {
             script: wanted.command,
@@ -58,6 +64,17 @@ impl Sandbox {
         };
         let action = Action::new("bash", arguments, Ok(Operation::new(command.spec(), attempt)));
         dispatcher.dispatch(&caller, Request::Validated(action)).await
+    }
+}
+
+/// The owner approved a folder by its name, and a link that is made later must not lead the command elsewhere.
+/// Blocks on disk I/O.
+fn refuse_link(folder: &str, policy: &PathPolicy) -> Result<(), String> {
+    match policy.resolve(folder) {
+        real if real == policy.absolute(folder) || real.starts_with(&policy.workspace) => Ok(()),
+        real => {
+            Err(format!("{folder} leads to {}. If the rule may change that, name it so.", real.display()))
+        }
     }
 }
 

@@ -24,7 +24,7 @@ use super::{Sandbox, variables};
 use crate::action::Dispatcher;
 use crate::action::authority::PathPolicy;
 use crate::action::changes::ChangeSet;
-use crate::action::programs::Programs;
+use crate::action::programs::{ISOLATED, Programs, own_program};
 use crate::base::config::Environment;
 use crate::base::disk;
 use crate::base::folder::Folder;
@@ -189,10 +189,7 @@ impl Command {
         let init = Path::new(HELPERS).join(INIT);
         let mut variables = variables::inherited(&self.environment, self.is_wide);
         let mut command = prepared.programs.bare_command("bwrap");
-        command
-            .args(mounts::ISOLATED)
-            .args(self.is_wide.then_some("--share-net"))
-            .args(&prepared.mounts.arguments);
+        command.args(ISOLATED).args(self.is_wide.then_some("--share-net")).args(&prepared.mounts.arguments);
         // In bubblewrap's own environment, this `PATH` would decide which `bwrap` runs.
         command.args(["--setenv", "PATH", &variables.remove("PATH").unwrap_or_default()]).envs(variables);
         command.envs(prepared.cache.iter().flat_map(|cache| cache.variables.clone()));
@@ -235,13 +232,4 @@ impl Command {
         process.finish().await;
         Ok(end)
     }
-}
-
-/// Returns the path of this program. After an upgrade, that is the path of its successor.
-fn own_program() -> io::Result<PathBuf> {
-    let path = std::env::current_exe()?;
-    Ok(path
-        .to_str()
-        .and_then(|path| path.strip_suffix(" (deleted)"))
-        .map_or_else(|| path.clone(), PathBuf::from))
 }

@@ -7,7 +7,7 @@ use jiff::ZonedDateTime;
 use serde_json::json;
 
 use super::job::{self, Job, SUBCONSCIOUS_HEARTBEAT, Task};
-use super::times::{Watch, When, phrase};
+use super::times::{Watch, When, is_time_of_day, phrase};
 use super::{Schedules, allowance, limits, rule, watchers};
 use crate::action::authority::{ActionSpec, Always, Sink};
 use crate::action::call::CallTargets;
@@ -44,7 +44,12 @@ impl NewJob {
         let is_vague = when.split_whitespace().all(|word| vague.contains(&&*text::comparable(word)));
         let text =
             if wishes.trim().is_empty() { BRIEF.to_owned() } else { format!("{BRIEF}: {}", wishes.trim()) };
-        Self::new(if is_vague { "first unlock of the day" } else { when }, text, Task::Brief)
+        let when = match when {
+            _ if is_vague => "first unlock of the day".into(),
+            time if is_time_of_day(time) => format!("every day at {}", time.trim().trim_start_matches("at ")),
+            other => other.to_owned(),
+        };
+        Self::new(when, text, Task::Brief)
     }
 }
 
@@ -89,8 +94,17 @@ impl Schedules {
             .first()
             .filter(|_| *caller == Caller::Owner)
             .map(|fact| format!("It waits for the next time, since this was so already: {}.", fact.text));
-        let spec = spec_to_add(&job, targets, &now).await?;
+        let mut spec = spec_to_add(&job, targets, &now).await?;
+        if matches!(job.when, When::Watching { watch: Watch::Event { .. }, .. }) {
+            spec.amounts_to = Some("calendar.agenda".into());
+        }
+        let is_owner = *caller == Caller::Owner;
         Ok(Operation::new(spec, async move {
+            // This tells of the calendar, so it comes after the gate.
+            let note = match Box::pin(watchers::confirm(&self.sources(), &job, is_owner)).await {
+                Ok(first_event) => first_event.or(note),
+                Err(why) => return ActionOutcome::from(RefusalCode::InvalidArgument.because(why)).into(),
+            };
             if matches!(job.when, When::Watching { .. }) {
                 self.baselines.locked().insert(job.id(), facts);
             }

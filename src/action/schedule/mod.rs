@@ -27,7 +27,9 @@ pub(super) use rule::{Step, parse_steps};
 pub use run::Delivery;
 pub use run_log::Due;
 use run_log::RunLog;
-pub use times::{find_times, parse_day_or_time, parse_period, split_time_and_text};
+pub use times::{
+    find_times, in_digits, is_span, is_time_of_day, parse_day_or_time, parse_period, split_time_and_text,
+};
 use tokio::sync::Notify;
 pub(super) use until::UndoDraft;
 

@@ -75,6 +75,19 @@ impl Apps {
         Err(format!("no app {asked:?} is installed{}", hint.unwrap_or_default()))
     }
 
+    /// Like `resolve`, but the app's name must begin with the words asked for. "Open settings" must not start
+    /// "Print Settings" on a machine that has no other.
+    pub fn resolve_strictly(&self, asked: &str) -> Option<String> {
+        let id = self.resolve(asked).ok()?;
+        let wanted = asked.trim().to_lowercase();
+        let is_start = format!("{} ", self.0.get(&id)?.name).starts_with(&format!("{wanted} "));
+        let is_id = [Some(&*id), id.rsplit('.').next()]
+            .into_iter()
+            .flatten()
+            .any(|it| it.eq_ignore_ascii_case(&wanted));
+        (is_start || is_id).then_some(id)
+    }
+
     /// Returns the apps that match the most words of `query`.
     pub fn search(&self, query: &str) -> Value {
         let query = query.to_lowercase();

@@ -51,13 +51,14 @@ impl Invocation {
         let surface = &self.surface.manifest.surface;
         let origin = origin.unwrap_or_default();
         let summary = format!("Call {surface}.{}{about} with {}{origin}", self.name, self.arguments);
-        ActionSpec {
+        let spec = ActionSpec {
             runs_when_locked: self.method.when_locked == WhenLocked::Allow,
             amounts_to: Some("surface.call".into()),
             sink: self.may_disclose_text().then_some(Sink::Network),
             always: self.scope.clone().map_or(Always::ThisMethod, Always::Within),
             ..ActionSpec::new(self.method.effect, summary).needing(Access::Surfaces)
-        }
+        };
+        self.surface.provider.restrict(&self.name, spec)
     }
 
     /// Whether the call could disclose a text argument. A built-in method's effect says so; for another

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::expect::Expect;
 use super::inverse::{Reference, Undo};
+use super::phrase::Phrase;
 use crate::base::parameter::{Parameter, Type};
 use crate::base::protocol::{Effect, Error, Result};
 
@@ -15,6 +16,7 @@ const MAX_BYTES: usize = 64 * 1024;
 /// How long a provider has to answer, unless the method sets its own timeout.
 pub const TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_SECONDS: u64 = 30;
+const MAX_PHRASES: usize = 32;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -45,6 +47,9 @@ pub struct Method {
     pub summary: String,
     #[serde(default)]
     pub parameters: Vec<Parameter>,
+    /// The words with which a person can call the method without a model.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub phrases: Vec<Phrase>,
     pub effect: Effect,
     #[serde(default)]
     pub when_locked: WhenLocked,
@@ -158,6 +163,14 @@ impl Method {
             if self.parameters[..index].iter().any(|earlier| earlier.name == parameter.name) {
                 return Err(format!("parameter {}: it is declared twice", parameter.name));
             }
+        }
+        if self.phrases.len() > MAX_PHRASES {
+            return Err(format!("it may have at most {MAX_PHRASES} phrases"));
+        }
+        for phrase in &self.phrases {
+            phrase
+                .check(&self.parameters)
+                .map_err(|fault| format!("phrase {:?}: {fault}", phrase.pattern()))?;
         }
         if let Some(expect) = &self.expect {
             self.check_expect(expect).map_err(|fault| format!("expect: {fault}"))?;

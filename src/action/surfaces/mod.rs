@@ -1,12 +1,13 @@
 //! Surfaces: typed methods that a shell, an app or the service offers, called through the gate.
 
-mod apps;
+pub(super) mod apps;
 mod builtin;
 mod command;
 mod expect;
 mod inverse;
 mod invocation;
 mod manifest;
+pub(super) mod phrase;
 pub mod provider;
 mod session;
 

@@ -4,7 +4,7 @@ use futures_util::future::BoxFuture;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::action::authority::Scope;
+use crate::action::authority::{ActionSpec, Scope};
 use crate::base::protocol::{ActionOutcome, Health, Object, Refusal, RefusalCode};
 use crate::base::text;
 use crate::device::body::wire::SourceError;
@@ -39,6 +39,11 @@ pub trait Provider: Send + Sync {
         _arguments: &'a mut Value,
     ) -> BoxFuture<'a, Admission> {
         Box::pin(async { Ok(None) })
+    }
+
+    /// Tightens what the gate is told of a call, beyond what a manifest can express.
+    fn restrict(&self, _method: &str, spec: ActionSpec) -> ActionSpec {
+        spec
     }
 
     /// Returns the arguments for a follow-up call of the same method, as for a redirect.

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 use zbus::message::Header;
 use zbus::object_server::SignalEmitter;
@@ -11,8 +12,8 @@ use zbus::{Connection, interface};
 use super::{Dict, Error, RemoteDevice, clients, without_nul};
 use crate::action::sandbox::{self, Variables};
 use crate::base::protocol::{
-    AgentInfo, AgentSettings, CallerRole, ConversationId, ConversationInfo, Entry, Hit, ImportedMessage,
-    Object, SearchOptions, TurnId,
+    AgentInfo, AgentSettings, Attachment, CallerRole, ConversationId, ConversationInfo, Entry, Hit,
+    ImportedMessage, Object, SearchOptions, TurnId,
 };
 use crate::mind::agent::{Agent, History, Message, Script};
 use crate::service::Service;
@@ -30,6 +31,7 @@ pub struct Agent1 {
 pub struct SendOptions {
     pub outside_text: Option<String>,
     pub outside_source: Option<String>,
+    pub attachments: Option<Vec<Attachment>>,
     pub workspace: Option<String>,
     pub variables: Option<Variables>,
     pub script: Option<Script>,
@@ -49,6 +51,13 @@ impl SendOptions {
             ..Self::default()
         }
     }
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct ReflexReply {
+    pub matched: bool,
+    pub reply: String,
+    pub done: bool,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -77,6 +86,7 @@ impl Agent1 {
     /// and the one spoken in becomes the current one. If a turn runs there, the text joins it.
     /// The turn's first signals can come before this reply, so subscribe first.
     /// Options: outside_text (s), data that is attached but not obeyed; outside_source (s), its name;
+    /// attachments (aa{sv}), more such data, each with source and text (s) and pictures (as; files in base64);
     /// workspace (s), the absolute folder that the person is in, where a new turn may change files;
     /// as (s), fewer rights for the turn, as in Surfaces1.Call; notify (b), to have the answer as a
     /// notification too; model (s), the model for this turn alone; variables (a{sv}), those of the
@@ -93,6 +103,7 @@ impl Agent1 {
         let SendOptions {
             outside_text,
             outside_source,
+            attachments,
             workspace,
             variables,
             script,
@@ -104,14 +115,14 @@ impl Agent1 {
         let folder = workspace
             .map(std::path::PathBuf::from)
             .filter(|folder| folder.is_absolute() && self.remote_device.is_none());
-        let outside = outside_text.map(|text| (outside_source.unwrap_or_else(|| "attachment".into()), text));
+        let outside = outside_text.map(|text| Attachment::of_text(&outside_source.unwrap_or_default(), text));
         let (conversation, turn) = self
             .agent
             .send(
                 conversation,
                 Message {
                     text: text.to_owned(),
-                    outside,
+                    attachments: outside.into_iter().chain(attachments.unwrap_or_default()).collect(),
                     folder,
                     variables: variables.filter(|_| self.remote_device.is_none()).unwrap_or_default(),
                     script,
@@ -125,6 +136,22 @@ impl Agent1 {
             )
             .await?;
         Ok((conversation.into(), turn.into()))
+    }
+
+    /// Carries out the reflex that the whole text matches, if any, and records it in the current conversation.
+    /// It returns matched (b), and for a match reply (s), a few lines for the person, and done (b).
+    async fn reflex(&self, text: &str) -> Result<Dict<ReflexReply>, Error> {
+        let run = Box::pin(self.agent.reflex(text, self.remote_device.clone())).await?;
+        Ok(Dict(
+            run.map(|run| ReflexReply { matched: true, reply: run.reply, done: run.done })
+                .unwrap_or_default(),
+        ))
+    }
+
+    /// Says in a few words what Reflex would do with this text, or returns "" if it matches none.
+    async fn find_reflex(&self, text: &str) -> String {
+        let reflex = Box::pin(self.service.reflexes.find(text, self.remote_device.as_deref())).await;
+        without_nul(reflex.map(|reflex| reflex.describe()).unwrap_or_default())
     }
 
     /// Tells the agent that the person wants to speak. It reads that at its next step, and decides.
@@ -200,6 +227,11 @@ impl Agent1 {
             },
         };
         Ok((entries.into_iter().map(Dict).collect(), Dict(state)))
+    }
+
+    /// Returns, in base64, a picture that an entry of the conversation names in its media.
+    async fn read_blob(&self, conversation: &str, sha256: &str) -> Result<String, Error> {
+        Ok(BASE64_STANDARD.encode(self.agent.records.blob(conversation, sha256).await?))
     }
 
     /// id, name, glyphs, public_key, created, memory_dir and workspace (s), is_default (b), max_tool_rounds (x),

@@ -17,6 +17,7 @@ mod index1;
 mod jobs1;
 mod memory1;
 mod portal;
+mod reflexes1;
 mod schedule1;
 mod service1;
 mod surface1;
@@ -41,6 +42,7 @@ pub use inbox1::Inbox1Proxy;
 pub use index1::Index1Proxy;
 pub use jobs1::Jobs1Proxy;
 pub use memory1::Memory1Proxy;
+pub use reflexes1::Reflexes1Proxy;
 pub use schedule1::{HeartbeatOptions, RemindOptions, RuleOptions, Schedule1Proxy};
 pub use service1::{McpOptions, Service1Proxy, TrialOptions};
 pub use surface1::{Request, Surface1};
@@ -135,6 +137,10 @@ impl BusConnection {
             .serve_at(
                 ROOT,
                 service1::Service1 { service: service.clone(), remote_device: remote_device.clone() },
+            )
+            .serve_at(
+                ROOT,
+                reflexes1::Reflexes1 { service: service.clone(), remote_device: remote_device.clone() },
             )
             .serve_at(ROOT, tokens1::Tokens1 { service: service.clone() })
             .serve_at(ROOT, body1::Body1 { service: service.clone(), remote_device: remote_device.clone() })

@@ -12,9 +12,9 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::error::{ApiError, ApiResult};
-use crate::base::protocol::Object;
+use crate::base::protocol::{Attachment, Object};
 
-const MAX_BODY_BYTES: usize = 4 * 1024 * 1024;
+const MAX_BODY_BYTES: usize = 32 * 1024 * 1024;
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// A JSON request body. An empty body counts as an empty object.
@@ -28,7 +28,7 @@ impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Body<T> {
             ApiError::new(
                 StatusCode::PAYLOAD_TOO_LARGE,
                 "too_large",
-                "a request's body may hold at most 4 MiB",
+                "a request's body may hold at most 32 MiB",
             )
         };
         if hyper::body::Body::size_hint(request.body()).lower() > MAX_BODY_BYTES as u64 {
@@ -93,25 +93,75 @@ impl Params {
 pub struct InputMessage {
     #[serde(default)]
     pub role: String,
-    /// Text, or a list of parts of the type text.
+    /// Text, or a list of parts: texts, and pictures in base64.
     #[serde(default)]
     pub content: Value,
 }
 
-pub fn text_of(content: &Value) -> ApiResult<String> {
-    let part = |part: &Value| match (part["type"].as_str(), part["text"].as_str()) {
-        (None | Some("text"), Some(text)) => Ok(text.to_owned()),
-        (kind, _) => Err(ApiError::unsupported(&format!(
-            "content of the type {}",
-            crate::base::text::headline(kind.unwrap_or("none"), 40)
-        ))),
-    };
-    match content {
-        Value::String(text) => Ok(text.clone()),
-        Value::Array(parts) => Ok(parts.iter().map(part).collect::<ApiResult<Vec<_>>>()?.join("\n")),
-        Value::Null => Ok(String::new()),
-        _ => Err(ApiError::invalid("content must be text, or a list of parts")),
+/// The pictures in the messages of one request.
+#[derive(Default)]
+pub struct Pictures(Vec<String>);
+
+impl Pictures {
+    pub const SOURCE: &str = "the app's pictures";
+
+    /// Returns the text of a message's content, and keeps its pictures.
+    pub fn take_from(&mut self, content: &Value) -> ApiResult<String> {
+        let parts = match content {
+            Value::String(text) => return Ok(text.clone()),
+            Value::Array(parts) => parts.as_slice(),
+            Value::Null => &[],
+            _ => return Err(ApiError::invalid("content must be text, or a list of parts")),
+        };
+        let mut texts = Vec::new();
+        for part in parts {
+            match (part["type"].as_str(), part["text"].as_str()) {
+                (None | Some("text"), Some(text)) => texts.push(text),
+                (Some("image_url" | "image"), _) => self.0.push(base64_in(part)?.to_owned()),
+                (kind, _) => {
+                    let kind = crate::base::text::headline(kind.unwrap_or("none"), 40);
+                    return Err(ApiError::unsupported(&format!("content of the type {kind}")));
+                }
+            }
+        }
+        Ok(texts.join("\n"))
     }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn keep_last(&mut self, count: usize) {
+        self.0.drain(..self.0.len().saturating_sub(count));
+    }
+
+    pub fn into_attachments(self, source: &str) -> Vec<Attachment> {
+        let attachment = Attachment { source: source.into(), text: String::new(), pictures: self.0 };
+        Vec::from_iter(Some(attachment).filter(|it| !it.is_empty()))
+    }
+}
+
+/// Returns the text of a message that may have no pictures.
+pub fn text_of(content: &Value) -> ApiResult<String> {
+    let mut pictures = Pictures::default();
+    let text = pictures.take_from(content)?;
+    if pictures.is_empty() { Ok(text) } else { Err(ApiError::unsupported("a picture in a system message")) }
+}
+
+/// An address is refused, since fetching it would let an app reach the network without the gate.
+fn base64_in(part: &Value) -> ApiResult<&str> {
+    let url = [&part["image_url"]["url"], &part["image_url"], &part["source"]["url"]]
+        .into_iter()
+        .find_map(Value::as_str);
+    let in_url = url.and_then(|url| Some(url.strip_prefix("data:")?.split_once(";base64,")?.1));
+    let data = in_url.or(part["source"]["data"].as_str()).or(part["data"].as_str());
+    data.ok_or_else(|| {
+        ApiError::invalid("a picture must be sent in base64, such as in a data: URL; no address is fetched")
+    })
 }
 
 /// Fails if any of the `unsupported` fields has a value other than null, false or an empty one.

@@ -12,11 +12,13 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::error::{ApiError, ApiResult};
-use super::input::{Body, InputMessage, Params, text_of};
+use super::input::{Body, InputMessage, Params, Pictures};
 use super::route::with_fallbacks;
 use super::stream::{self, Streams};
 use crate::base::nervous::TurnEvent;
-use crate::base::protocol::{ConversationId, ConversationInfo, Entry, Error, Kind, Stage, Step, TurnOutcome};
+use crate::base::protocol::{
+    Attachment, ConversationId, ConversationInfo, Entry, Error, Kind, Stage, Step, TurnOutcome,
+};
 use crate::mind::agent::{Agent, Message};
 use crate::service::{AppMessage, AppSession};
 
@@ -120,17 +122,16 @@ async fn send(
 ) -> ApiResult<Response> {
     let agent = agent_of(&session, &id).await?;
     let permit = streams.open()?;
-    let texts = send
-        .messages
-        .iter()
-        .filter(|message| message.role == "user")
-        .map(|message| text_of(&message.content));
-    let text = texts.collect::<ApiResult<Vec<_>>>()?.join("\n\n");
-    let outside = send
-        .ambient
-        .filter(|text| !text.trim().is_empty())
-        .map(|text| ("the shell's view of the desktop".into(), text));
-    let message = AppMessage { text, outside, permit: Some(permit.clone()), ..AppMessage::default() };
+    let mut pictures = Pictures::default();
+    let said = send.messages.iter().filter(|message| message.role == "user");
+    let text =
+        said.map(|message| pictures.take_from(&message.content)).collect::<ApiResult<Vec<_>>>()?.join("\n\n");
+    let mut attachments = pictures.into_attachments(Pictures::SOURCE);
+    if text.trim().is_empty() && attachments.is_empty() {
+        return Err(Error::InvalidArgument("the message is empty".into()).into());
+    }
+    attachments.extend(send.ambient.map(|text| Attachment::of_text("the shell's view of the desktop", text)));
+    let message = AppMessage { text, attachments, permit: Some(permit.clone()), ..AppMessage::default() };
     let subscription =
         session.start_turn(&agent, &agent.open(&id).await?, message).await.map_err(|error| match error {
             Error::Conflict(_) => ApiError { code: "turn_already_active", ..error.into() },

@@ -25,7 +25,7 @@ pub use edit::{set, set_table};
 pub use file::{is_valid, read_toml};
 pub use headers::{Headers, is_secret_header, scheme_length};
 pub use mcp::McpServer;
-pub use models::{Local, OutputLimitField, Prices, Provider, Replay, Spending, ToolCalls};
+pub use models::{Hearing, Local, OutputLimitField, Prices, Provider, Replay, Speech, Spending, ToolCalls};
 pub use policy::{MethodPattern, Policy, Verdict};
 pub use project::{PROJECT_FILE, Project};
 pub use remote::{NO_REMOTE, Remote};
@@ -155,6 +155,13 @@ impl Environment {
             self.get("PATH").unwrap_or("/usr/bin:/bin"),
             home.display()
         )
+    }
+
+    /// Returns the code of the user's language, such as `de`.
+    pub fn language(&self) -> &str {
+        let locale = ["LC_ALL", "LC_MESSAGES", "LANG"].into_iter().find_map(|name| self.get(name));
+        let code = locale.and_then(|locale| locale.split(['_', '.', '@']).next());
+        code.filter(|code| !["C", "POSIX"].contains(code)).unwrap_or("en")
     }
 
     /// Finds an executable by name or by absolute path.

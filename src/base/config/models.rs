@@ -19,11 +19,13 @@ pub struct Provider {
     pub virtual_key: SecretRef,
     /// By default, the one that the server needs.
     pub dialect: Option<Dialect>,
-    /// This field and the next two are read from `[bifrost]` only.
+    /// This field and the next three are read from `[bifrost]` only.
     #[serde(deserialize_with = "blank_is_none")]
     pub primary_model: Option<String>,
     #[serde(deserialize_with = "blank_is_none")]
     pub subconscious_model: Option<String>,
+    #[serde(deserialize_with = "blank_is_none")]
+    pub vision_model: Option<String>,
     pub fallback_models: Vec<String>,
     pub context_window: Option<NonZeroU32>,
     pub max_output_tokens: Option<NonZeroU32>,
@@ -90,6 +92,7 @@ impl Default for Provider {
             primary_model: None,
             fallback_models: Vec::new(),
             subconscious_model: None,
+            vision_model: None,
             context_window: None,
             max_output_tokens: None,
             output_limit_field: OutputLimitField::MaxTokens,
@@ -163,6 +166,25 @@ impl Default for Local {
             idle_timeout: Seconds::new(15 * 60),
         }
     }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Hearing {
+    /// The name of a Whisper model in `models/hearing/`.
+    #[serde(deserialize_with = "blank_is_none")]
+    pub model: Option<String>,
+    /// A language's code, or `auto`. By default, that of the user's locale.
+    #[serde(deserialize_with = "blank_is_none")]
+    pub language: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Speech {
+    /// The name of a Piper voice in `models/speech/`.
+    #[serde(deserialize_with = "blank_is_none")]
+    pub voice: Option<String>,
 }
 
 /// A model's prices per million tokens.

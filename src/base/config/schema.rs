@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::secret::SecretRef;
 use super::values::{Address, BaseUrl, Color, Level, Seconds, Size, StockShell, blank_is_none};
-use super::{Calendar, Local, McpServer, Policy, Prices, Provider, Spending};
+use super::{Calendar, Hearing, Local, McpServer, Policy, Prices, Provider, Speech, Spending};
 use crate::base::protocol::Pass;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -25,6 +25,9 @@ pub struct Config {
     pub consciousness: Consciousness,
     pub memory: Memory,
     pub recall: Recall,
+    pub hearing: Hearing,
+    pub speech: Speech,
+    pub reflexes: Reflexes,
     pub body: Body,
     pub surfaces: Surfaces,
     pub web_search: WebSearch,
@@ -173,6 +176,18 @@ impl Default for Consciousness {
 pub struct Memory {
     /// Whether an agent that has a git remote syncs automatically.
     pub auto_push: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Reflexes {
+    pub enabled: bool,
+}
+
+impl Default for Reflexes {
+    fn default() -> Self {
+        Self { enabled: true }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -112,6 +112,14 @@ impl Folder {
         self.models().join("recall")
     }
 
+    pub fn hearing_models(&self) -> PathBuf {
+        self.models().join("hearing")
+    }
+
+    pub fn voices(&self) -> PathBuf {
+        self.models().join("speech")
+    }
+
     pub fn state(&self, name: &str) -> PathBuf {
         self.root.join("state").join(name)
     }

@@ -25,6 +25,8 @@ pub struct DelegatedCaller {
     /// The id of the top-level turn that led to this call.
     pub turn: Option<TurnId>,
     pub sees_private: bool,
+    /// Whether this is a subagent or a consulted agent, which may run on after the turn that started it.
+    pub is_subtask: bool,
     pub role: CallerRole,
     /// The token name of the remote device that the user is at. That device's surfaces take precedence.
     pub remote_device: Option<String>,

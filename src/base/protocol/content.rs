@@ -4,6 +4,7 @@ use std::ops::Not;
 
 use serde::{Deserialize, Serialize};
 
+use super::is_default;
 use crate::base::text;
 
 const MAX_SOURCES: usize = 8;
@@ -31,6 +32,44 @@ pub enum Part {
 pub struct Blob {
     pub sha256: String,
     pub media_type: String,
+    /// A picture's size in pixels. A picture without one has not been checked, and goes to no model.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub width: u32,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub height: u32,
+}
+
+/// Something that comes with a message, such as a file or the selected text. It is outside content.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Attachment {
+    pub source: String,
+    pub text: String,
+    /// Each is a picture file in base64.
+    pub pictures: Vec<String>,
+}
+
+impl Attachment {
+    /// The limit on the attachments of one message, and on their pictures together.
+    pub const MAX: usize = 20;
+
+    pub fn of_text(source: &str, text: String) -> Self {
+        Self { source: source.to_owned(), text, pictures: Vec::new() }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.text.trim().is_empty() && self.pictures.is_empty()
+    }
+}
+
+impl Part {
+    /// Returns the picture, if this is one that a model may be sent.
+    pub fn picture(&self) -> Option<&Blob> {
+        match self {
+            Self::Image(blob) if blob.width > 0 => Some(blob),
+            _ => None,
+        }
+    }
 }
 
 /// The origin of some content. The default means that the user or the service wrote it.
@@ -61,7 +100,7 @@ impl Content {
     pub fn to_text(&self) -> String {
         let line = |part: &Part| match part {
             Part::Text { text } => text.clone(),
-            Part::Image(_) => "[An image, which I cannot see.]".into(),
+            Part::Image(_) => "[A picture.]".into(),
             Part::Audio(_) => "[A recording, which I cannot hear.]".into(),
         };
         self.parts.iter().map(line).collect::<Vec<_>>().join("\n")

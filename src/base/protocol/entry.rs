@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    ActionId, ActionStatus, Dialect, Object, Part, Provenance, Quote, TurnId, Urgency, Usage, is_default,
+    ActionId, ActionStatus, Blob, Dialect, Object, Part, Provenance, Quote, TurnId, Urgency, Usage,
+    is_default,
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -38,12 +39,16 @@ pub enum Kind {
     Outside {
         source: String,
         text: String,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        media: Vec<Part>,
     },
     /// What the service recalled for the user's message, from memory and from earlier conversations.
     Recalled {
         quotes: Vec<Quote>,
     },
     RaisedHand,
+    /// A call that was made at the user's word, without a model. The agent reads it, and does not answer it.
+    Reflex(ReflexRun),
     /// A thought that background work has surfaced. Both the user and the agent read it.
     Thought {
         /// The thought's id in the inbox.
@@ -95,6 +100,19 @@ impl Kind {
         Self::Context { source: source.to_owned(), text: text.into() }
     }
 
+    pub fn outside(source: impl Into<String>, text: impl Into<String>) -> Self {
+        Self::Outside { source: source.into(), text: text.into(), media: Vec::new() }
+    }
+
+    /// Returns the pictures that come with this entry.
+    pub fn pictures(&self) -> impl DoubleEndedIterator<Item = &Blob> {
+        let media = match self {
+            Self::Outside { media, .. } | Self::ToolResult(CallResult { media, .. }) => &media[..],
+            _ => &[],
+        };
+        media.iter().filter_map(Part::picture)
+    }
+
     /// Returns the provenance that this entry itself declares, without any inherited from earlier ones.
     pub fn provenance(&self) -> Provenance {
         match self {
@@ -123,7 +141,7 @@ impl Kind {
 
     /// Whether requests to a model include this entry.
     pub fn is_in_window(&self) -> bool {
-        self.is_input() || self.is_reply() || matches!(self, Self::ToolResult(_))
+        self.is_input() || self.is_reply() || matches!(self, Self::ToolResult(_) | Self::Reflex(_))
     }
 
     /// Whether this is addressed to the agent, which reads it at its next step.
@@ -138,6 +156,21 @@ impl Kind {
                 | Self::RaisedHand
         )
     }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct ReflexRun {
+    /// The user's words. It is empty if they are the message before this entry.
+    pub said: String,
+    pub method: String,
+    /// As JSON.
+    pub arguments: String,
+    /// What the user was told. It may quote another program, so the agent does not read it.
+    pub reply: String,
+    pub done: bool,
+    /// The action to undo in order to undo the reflex.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub action: Option<ActionId>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -19,19 +19,21 @@ pub use action::{
 };
 pub use agenda::{Agenda, CalendarEvent};
 pub use caller::{Access, Allowance, Caller, CallerRole, DelegatedCaller};
-pub use content::{Blob, Content, Part, Provenance};
+pub use content::{Attachment, Blob, Content, Part, Provenance};
 pub use continuity::{
     Conflict, Extent, Finding, Findings, ImportedAgent, ImportedConversations, SyncOptions, Synced,
     UnknownSigner,
 };
-pub use entry::{Call, CallResult, Carryover, Compaction, Entry, Kind, Reasoning, Step, TurnOutcome, View};
+pub use entry::{
+    Call, CallResult, Carryover, Compaction, Entry, Kind, Reasoning, ReflexRun, Step, TurnOutcome, View,
+};
 pub use error::{Error, Result};
 pub use id::{ActionId, AgentId, ConversationId, TurnId, is_named, new_id, short_id};
 pub use model::{Dialect, Purpose, SentRequest, Usage, UsageReport, UsageRow, UsageTotal};
 pub use report::{
     AgentInfo, AgentSettings, Bandwidth, Belief, Change, Charge, ConversationInfo, Dependency, Health,
-    ImportedMessage, JobInfo, JobKind, JobStatus, MemoryFile, Progress, ScheduleInfo, ScheduleKind, Stage,
-    TokenInfo, Trend,
+    ImportedMessage, JobInfo, JobKind, JobStatus, MemoryFile, Progress, ReflexInfo, ScheduleInfo,
+    ScheduleKind, Stage, TokenInfo, Trend,
 };
 pub use search::{Found, Hit, IndexStatus, Quote, SearchOptions};
 pub use thought::{Energy, Heat, Pass, PassInfo, Thought, Todo, TodoStatus, Urgency};

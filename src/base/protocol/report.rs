@@ -246,3 +246,13 @@ pub enum JobStatus {
     Failed,
     Stopped,
 }
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ReflexInfo {
+    pub phrase: String,
+    pub method: String,
+    /// The arguments that the phrase always has, as JSON.
+    pub arguments: String,
+    /// Whether the user has added it, and so can remove it.
+    pub is_own: bool,
+}

@@ -7,7 +7,7 @@ use crate::base::config::{OutputLimitField, Replay};
 use crate::base::protocol::{Call, Object, Progress, Reasoning, Stage, Usage};
 use crate::bifrost::event::{CallPart, Event, cost_of, count_of, items_of, text_of};
 use crate::bifrost::quirks::Quirk;
-use crate::bifrost::request::{Message, Request};
+use crate::bifrost::request::{Message, Picture, Request};
 
 /// The fields of a message that are not sent back as unknown ones.
 const MESSAGE_FIELDS: [&str; 9] = [
@@ -63,12 +63,12 @@ fn messages(system: &str, history: &[Message], target: &Target<'_>) -> Vec<Value
     for message in history {
         let follows_result = messages.last().is_some_and(|last| last["role"] == "tool");
         match message {
-            Message::User(text) => {
+            Message::User { text, pictures } => {
                 if follows_result && target.quirks.has(Quirk::NoUserAfterTool) {
                     // The message in between may not be empty, and must put no words into the model's mouth.
                     messages.push(json!({"role": "assistant", "content": "…"}));
                 }
-                messages.push(json!({"role": "user", "content": text}));
+                messages.push(json!({"role": "user", "content": user_content(text, pictures)}));
             }
             Message::Tool { call_id, output } => {
                 messages.push(json!({"role": "tool", "tool_call_id": call_id, "content": output}));
@@ -86,6 +86,16 @@ fn messages(system: &str, history: &[Message], target: &Target<'_>) -> Vec<Value
         mark_for_cache(&mut messages);
     }
     messages
+}
+
+/// Text alone stays a string, since some servers know no list of parts.
+fn user_content(text: &str, pictures: &[Picture]) -> Value {
+    if pictures.is_empty() {
+        return text.into();
+    }
+    let pictures =
+        pictures.iter().map(|it| json!({"type": "image_url", "image_url": {"url": it.data_url()}}));
+    pictures.chain([json!({"type": "text", "text": text})]).collect()
 }
 
 fn assistant(text: &str, calls: &[Call], reasoning: &Reasoning, target: &Target<'_>) -> Value {

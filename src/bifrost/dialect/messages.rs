@@ -9,7 +9,7 @@ use super::blocks::Shapes;
 use crate::base::protocol::{Object, Usage};
 use crate::bifrost::event::{CallPart, Event, cost_of, count_of, items_of, text_of};
 use crate::bifrost::quirks::Quirk;
-use crate::bifrost::request::{Message, Request, ToolSpec};
+use crate::bifrost::request::{Message, Picture, Request, ToolSpec};
 
 /// The dialect requires a limit on the reply. It includes the model's thinking, so it is generous.
 const DEFAULT_MAX_TOKENS: u32 = 32_000;
@@ -68,6 +68,10 @@ fn encode_tool(ToolSpec { name, description, parameters }: &ToolSpec) -> Value {
     json!({"name": name, "description": description, "input_schema": parameters})
 }
 
+fn encode_picture(Picture { blob, base64 }: &Picture) -> Value {
+    json!({"type": "image", "source": {"type": "base64", "media_type": blob.media_type, "data": &**base64}})
+}
+
 /// Converts an effort for the older models, which take a number of tokens.
 fn thinking_budget(effort: &str, max_tokens: u32) -> u32 {
     let budget = match effort {
@@ -83,10 +87,11 @@ fn messages(history: &[Message]) -> Vec<Value> {
     let mut messages: Vec<(&str, Vec<Value>)> = Vec::new();
     for message in history {
         let (role, blocks) = match message {
-            Message::User(text) if text.trim().is_empty() => {
-                ("user", vec![json!({"type": "text", "text": "…"})])
+            Message::User { text, pictures } => {
+                let text = if text.trim().is_empty() { "…" } else { text };
+                let text = json!({"type": "text", "text": text});
+                ("user", pictures.iter().map(encode_picture).chain([text]).collect())
             }
-            Message::User(text) => ("user", vec![json!({"type": "text", "text": text})]),
             Message::Tool { call_id, output } => {
                 ("user", vec![json!({"type": "tool_result", "tool_use_id": call_id, "content": output})])
             }

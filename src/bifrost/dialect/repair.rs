@@ -22,7 +22,7 @@ pub fn history(request: &Request, dialect: Dialect, quirks: &Quirks) -> Vec<Mess
     let mut unanswered = VecDeque::new();
     for message in &mut history {
         match message {
-            Message::User(_) => {}
+            Message::User { .. } => {}
             Message::Assistant { reasoning, calls, .. } => {
                 reasoning.take_if(|it| it.dialect != dialect || quirks.has_rejected(it));
                 for call in calls {

@@ -57,10 +57,12 @@ fn encode_tool(ToolSpec { name, description, parameters }: &ToolSpec) -> Value {
 
 fn encode_message(message: &Message) -> Vec<Value> {
     match message {
-        Message::User(text) => {
-            vec![
-                json!({"type": "message", "role": "user", "content": [{"type": "input_text", "text": text}]}),
-            ]
+        Message::User { text, pictures } => {
+            let pictures = pictures.iter().map(
+                |picture| json!({"type": "input_image", "image_url": picture.data_url(), "detail": "auto"}),
+            );
+            let content: Vec<_> = pictures.chain([json!({"type": "input_text", "text": text})]).collect();
+            vec![json!({"type": "message", "role": "user", "content": content})]
         }
         Message::Tool { call_id, output } => {
             vec![json!({"type": "function_call_output", "call_id": call_id, "output": output})]

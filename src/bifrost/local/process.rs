@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::base::config::{Local, Provider, Settings, Verdict};
 use crate::base::text;
-use crate::bifrost::{Endpoint, Error};
+use crate::bifrost::{Endpoint, Error, library};
 
 /// The only environment variables that the child inherits, so it gets no key and no address of the bus or of
 /// systemd. A name that ends in `_` is a prefix.
@@ -33,6 +33,7 @@ pub struct Launch {
     task: Task,
     program: PathBuf,
     model: PathBuf,
+    projector: Option<PathBuf>,
     options: Local,
 }
 
@@ -65,6 +66,7 @@ impl Launch {
             task,
             program: find_server(settings)?,
             model: model.to_owned(),
+            projector: Some(library::projector(model)).filter(|file| file.is_file()),
             options: settings.config.local.clone(),
         })
     }
@@ -116,6 +118,9 @@ impl Launch {
             command.args(["--ctx-size", &self.options.context_window.to_string()]);
             // One slot bounds the memory use. Small batches make it report progress often.
             command.args(["--parallel", "1", "--batch-size", "128", "--jinja"]);
+            if let Some(projector) = &self.projector {
+                command.arg("--mmproj").arg(projector);
+            }
             if let Some(template) = &self.options.chat_template {
                 command.arg("--chat-template-file").arg(template);
             }

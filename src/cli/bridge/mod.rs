@@ -2,6 +2,7 @@
 //! `docs/shell.md` describes the format.
 
 mod calls;
+mod capture;
 mod rich_text;
 
 use std::collections::HashMap;
@@ -19,10 +20,11 @@ use super::output;
 use crate::api::bus::{self, Surface1};
 use crate::base::config::{Environment, Settings};
 use crate::base::folder::Folder;
+use crate::base::protocol::Attachment;
 use crate::device::body::wire::bus::{drain, listen};
 
-/// This fits the longest message and its attachment, even with worst-case JSON escaping.
-const MAX_LINE_LENGTH: usize = 16 * 1024 * 1024;
+/// This fits a message with as many pictures as it may have.
+const MAX_LINE_LENGTH: usize = 64 * 1024 * 1024;
 
 #[derive(Deserialize)]
 struct Line {
@@ -47,10 +49,18 @@ enum Command {
     Markdown {
         text: String,
     },
+    /// Makes an attachment of a file, given by its path or its `file:` URL.
+    Attach {
+        path: String,
+    },
+    Capture {
+        what: capture::Source,
+    },
 }
 
 struct Bridge {
     connection: Connection,
+    environment: Environment,
     folder: Folder,
     is_online: bool,
     requests: mpsc::UnboundedSender<bus::Request>,
@@ -66,6 +76,7 @@ pub async fn run(environment: &Environment) -> Result<()> {
     let folder = Folder::new(environment.data_dir()?, None);
     let mut bridge = Bridge {
         connection,
+        environment: environment.clone(),
         folder,
         is_online: false,
         requests,
@@ -96,7 +107,7 @@ pub async fn run(environment: &Environment) -> Result<()> {
 /// Reads one line. What has arrived stays in `partial_line`, so a cancelled read loses no data.
 async fn next_line(input: &mut BufReader<Stdin>, partial_line: &mut Vec<u8>) -> Result<Option<Vec<u8>>> {
     input.take((MAX_LINE_LENGTH + 1 - partial_line.len()) as u64).read_until(b'\n', partial_line).await?;
-    ensure!(partial_line.len() <= MAX_LINE_LENGTH, "a line of input is over 16 MiB");
+    ensure!(partial_line.len() <= MAX_LINE_LENGTH, "a line of input is over 64 MiB");
     Ok(Some(mem::take(partial_line)).filter(|line| !line.is_empty()))
 }
 
@@ -196,6 +207,16 @@ impl Bridge {
                 }
             }
             Command::Markdown { text } => reply(id, Ok(vec![rich_text::render(&text).into()])),
+            Command::Attach { path } => {
+                let environment = self.environment.clone();
+                tokio::spawn(async move {
+                    reply_with(id, capture::file(&path, &environment).await.map(|it| vec![it]));
+                });
+            }
+            Command::Capture { what } => {
+                let environment = self.environment.clone();
+                tokio::spawn(async move { reply_with(id, capture::take(what, &environment).await) });
+            }
             _ if !self.is_online => reply(id, Err(bus::Error::Failed("The service is not running.".into()))),
             Command::Call(call) => {
                 tokio::spawn(async move { reply(id, call.execute(&connection).await) });
@@ -220,6 +241,11 @@ fn reply(id: u64, result: Result<Vec<Value>, bus::Error>) {
             json!({"type": "reply", "id": id, "error": error.message(), "name": zbus::DBusError::name(&error)})
         }
     });
+}
+
+fn reply_with(id: u64, attachments: Result<Vec<Attachment>>) {
+    let attachments = attachments.map(|all| all.iter().map(|attachment| json!(attachment)).collect());
+    reply(id, attachments.map_err(|error| bus::Error::Failed(format!("{error:#}"))));
 }
 
 fn offline(reason: &str) {

@@ -3,14 +3,14 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use base64::Engine;
-use half::{bf16, f16};
-use safetensors::{Dtype, SafeTensors};
+use safetensors::SafeTensors;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::gguf::Writer;
+use super::weights::floats;
 
 /// The files that describe a model, in the order in which `Description::parse` takes them.
 pub const DESCRIPTION_FILES: [&str; 3] = ["config.json", "tokenizer.json", "1_Pooling/config.json"];
@@ -207,13 +207,4 @@ fn renamed(name: &str) -> Option<String> {
     }
     let (layer, name) = name.strip_prefix("encoder.layer.")?.split_once('.')?;
     Some(format!("blk.{layer}.{}.{part}", look_up(&IN_A_LAYER, name)?))
-}
-
-fn floats(kind: Dtype, bytes: &[u8]) -> Result<Vec<f32>> {
-    Ok(match kind {
-        Dtype::F32 => bytes.as_chunks().0.iter().map(|it| f32::from_le_bytes(*it)).collect(),
-        Dtype::F16 => bytes.as_chunks().0.iter().map(|it| f16::from_le_bytes(*it).into()).collect(),
-        Dtype::BF16 => bytes.as_chunks().0.iter().map(|it| bf16::from_le_bytes(*it).into()).collect(),
-        other => bail!("weights of the type {other:?} cannot be converted"),
-    })
 }

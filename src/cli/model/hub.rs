@@ -52,18 +52,33 @@ impl Hub {
 
     /// Looks up a model file. `source` is `OWNER/REPO`, `OWNER/REPO/FILE.gguf`, or the file's URL on the hub.
     pub async fn find(&self, source: &str) -> Result<RemoteFile> {
-        let path = source.trim_start_matches(HUB).split('?').next().unwrap_or_default();
-        let parts: Vec<_> = path.split('/').filter(|part| !part.is_empty()).collect();
-        let (repo, revision, file) = match &parts[..] {
-            [owner, repo, "resolve" | "blob", revision, file @ ..] => ([*owner, repo], *revision, file),
-            [owner, repo, file @ ..] if !owner.contains([':', '~']) && !owner.starts_with('.') => {
-                ([*owner, repo], "main", file)
-            }
-            _ => bail!("{source} is neither a file here nor OWNER/REPO/FILE.gguf on Hugging Face"),
-        };
+        let (repo, revision, file) = parse(source)?;
         let entries = self.list(&repo, revision, &file[..file.len().saturating_sub(1)]).await?;
         let (path, lfs) = choose(entries, &file.join("/")).with_context(|| repo.join("/"))?;
         self.remote_file(&repo, revision, &path, lfs)
+    }
+
+    /// Returns, as a source, the projector that lies beside a model, if there is one.
+    pub async fn projector(&self, source: &str) -> Result<Option<String>> {
+        let (repo, revision, file) = parse(source)?;
+        let entries = self.list(&repo, revision, &file[..file.len().saturating_sub(1)]).await?;
+        let projectors = entries.into_iter().filter(|entry| entry.is_gguf() && is_projector(&entry.path));
+        let smallest = projectors.filter_map(|entry| Some((entry.lfs?.size, entry.path))).min();
+        Ok(smallest.map(|(_, path)| format!("{}/resolve/{revision}/{path}", repo.join("/"))))
+    }
+
+    /// Looks up a large file of any type, given as `OWNER/REPO/PATH`.
+    pub async fn file(&self, source: &str) -> Result<RemoteFile> {
+        let (repo, revision, file) = parse(source)?;
+        let entries = self.list(&repo, revision, &file[..file.len().saturating_sub(1)]).await?;
+        let path = file.join("/");
+        let lfs = entries.into_iter().find(|entry| entry.path == path).and_then(|entry| entry.lfs);
+        self.remote_file(
+            &repo,
+            revision,
+            &path,
+            lfs.with_context(|| format!("{} has no {path}", repo.join("/")))?,
+        )
     }
 
     /// Returns the weights of the repository `OWNER/REPO` as safetensors, unless it has none, or has a GGUF file.
@@ -136,6 +151,25 @@ impl TreeEntry {
     }
 }
 
+pub fn is_projector(path: &str) -> bool {
+    path.to_lowercase().contains("mmproj")
+}
+
+/// Splits a source into its repository, its revision and the parts of its path.
+fn parse(source: &str) -> Result<([&str; 2], &str, Vec<&str>)> {
+    let path = source.trim_start_matches(HUB).split('?').next().unwrap_or_default();
+    let parts: Vec<_> = path.split('/').filter(|part| !part.is_empty()).collect();
+    Ok(match parts[..] {
+        [owner, repo, "resolve" | "blob", revision, ref file @ ..] => {
+            ([owner, repo], revision, file.to_vec())
+        }
+        [owner, repo, ref file @ ..] if !owner.contains([':', '~']) && !owner.starts_with('.') => {
+            ([owner, repo], "main", file.to_vec())
+        }
+        _ => bail!("{source} is neither a file here nor OWNER/REPO/FILE.gguf on Hugging Face"),
+    })
+}
+
 fn repo_of(source: &str) -> Vec<&str> {
     source.trim_start_matches(HUB).split('/').filter(|part| !part.is_empty()).collect()
 }
@@ -156,7 +190,7 @@ async fn send(request: RequestBuilder, what: &str) -> Result<Response> {
 fn choose(entries: Vec<TreeEntry>, wanted: &str) -> Result<(String, Lfs)> {
     let mut models: Vec<_> = entries
         .into_iter()
-        .filter(TreeEntry::is_gguf)
+        .filter(|entry| entry.is_gguf() && (!wanted.is_empty() || !is_projector(&entry.path)))
         .filter_map(|entry| Some((entry.path, entry.lfs?)))
         .collect();
     let found = match wanted {

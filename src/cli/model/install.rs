@@ -10,7 +10,7 @@ use reqwest::StatusCode;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use super::hub::{Hub, RemoteFile};
+use super::hub::{Hub, RemoteFile, is_projector};
 use crate::base::config::Settings;
 use crate::base::disk::{self, At};
 use crate::bifrost::{LOCAL, library};
@@ -25,10 +25,24 @@ pub async fn chat_model(
     settings: &Settings,
     source: Option<String>,
     sha256: Option<String>,
+    projector: Option<String>,
     output: Output,
 ) -> Result<()> {
     let source = source.unwrap_or_else(|| default_source().into());
+    ensure!(
+        !is_projector(Path::new(&source).file_name().unwrap_or_default().to_str().unwrap_or_default()),
+        "{source} is a projector, and not a model; install its model, and give this as --projector"
+    );
     let (file, sha256) = gguf(settings, &source, sha256, &settings.folder.models()).await?;
+    let projector = match projector {
+        None if !is_local(&source) => Hub::new(&settings.environment)?.projector(&source).await?,
+        given => given,
+    };
+    if let Some(projector) = projector {
+        // Until it has its own name, it lies where it cannot be taken for a model.
+        let (copy, _) = gguf(settings, &projector, None, &settings.folder.models().join("partial")).await?;
+        disk::relocate(&copy, &library::projector(&file))?;
+    }
     let name = format!("{LOCAL}:{}", library::name(&file));
     let bifrost = &settings.config.bifrost;
     output.show(&json!({"name": name, "path": file, "sha256": sha256}), |_| {
@@ -67,12 +81,17 @@ pub async fn fetch(hub: &Hub, remote: &RemoteFile, dir: &Path) -> Result<Vec<u8>
     let part = download(hub, remote, dir).await?;
     let content = fs::read(&part.path).at(&part.path)?;
     fs::remove_file(&part.path).at(&part.path)?;
+    check(&remote.name, &content, Some(&remote.sha256)).map(|()| content)
+}
+
+pub fn check(name: &str, content: &[u8], sha256: Option<&str>) -> Result<()> {
+    let Some(expected) = sha256 else { return Ok(()) };
+    let actual = disk::sha256_hex(content);
     ensure!(
-        disk::sha256_hex(&content).eq_ignore_ascii_case(&remote.sha256),
-        "{} does not match its checksum",
-        remote.name
+        expected.trim().eq_ignore_ascii_case(&actual),
+        "the checksum (SHA-256) of {name} is {actual}, not {expected}"
     );
-    Ok(content)
+    Ok(())
 }
 
 fn default_source() -> &'static str {

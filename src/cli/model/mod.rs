@@ -5,6 +5,10 @@ mod gguf;
 mod hub;
 mod install;
 pub mod recall;
+mod runtime;
+mod voice;
+mod weights;
+mod whisper;
 
 use anyhow::{Result, ensure};
 use serde::Serialize;
@@ -28,7 +32,7 @@ pub enum Command {
         name: String,
         /// What the model is for, if not for talking
         #[arg(long = "for")]
-        purpose: Option<Purpose>,
+        purpose: Option<Use>,
     },
     /// Download a model from Hugging Face, or copy a local file
     Install {
@@ -40,6 +44,9 @@ pub enum Command {
         /// Refuse the file unless it has this SHA-256
         #[arg(long, value_name = "HEX")]
         sha256: Option<String>,
+        /// The projector (mmproj) with which the model sees; one beside it on Hugging Face is found anyway
+        #[arg(long, value_name = "SOURCE", conflicts_with = "purpose")]
+        projector: Option<String>,
     },
 }
 
@@ -47,6 +54,22 @@ pub enum Command {
 pub enum Purpose {
     /// Search by meaning
     Recall,
+    /// Turn speech into text, for `listen`
+    Hearing,
+    /// Speak the answers of `listen`
+    Speech,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Use {
+    /// Search by meaning
+    Recall,
+    /// Turn speech into text, for `listen`
+    Hearing,
+    /// Speak the answers of `listen`
+    Speech,
+    /// Take over when a message has a picture that the agent's own model cannot see
+    Vision,
 }
 
 const RECALL_IS_ON: &str = "The service indexes in the background, and `souveraine index` waits for that.";
@@ -63,23 +86,14 @@ pub async fn run(settings: &Settings, command: Option<Command>, agent: &str, out
         "`model` works on this machine's config; give --remote local, or run it on the other machine"
     );
     match command.unwrap_or(Command::List) {
-        Command::Install { source, purpose, sha256 } => {
+        Command::Install { source, purpose, sha256, projector } => {
             settings.folder.prepare()?;
-            let Some(Purpose::Recall) = purpose else {
-                return install::chat_model(settings, source, sha256, output).await;
-            };
-            let (name, path) = recall::install(settings, source.as_deref(), sha256).await?;
-            output.show(&json!({"name": name, "path": path}), |_| {
-                format!("Installed {name}, and search now goes by meaning too.\n{RECALL_IS_ON}")
-            })
+            match purpose {
+                Some(purpose) => install_for(purpose, source.as_deref(), sha256, settings, output).await,
+                None => install::chat_model(settings, source, sha256, projector, output).await,
+            }
         }
-        Command::Use { name, purpose: Some(Purpose::Recall) } => {
-            settings.folder.prepare()?;
-            recall::turn_on(settings, &name).await?;
-            output.show(&json!({"name": name}), |_| {
-                format!("Search now goes by meaning too, with {name}.\n{RECALL_IS_ON}")
-            })
-        }
+        Command::Use { name, purpose: Some(purpose) } => use_for(purpose, &name, settings, output).await,
         Command::Use { name, purpose: None } => choose(settings, &name, agent, output).await,
         Command::List => {
             let (names, is_complete) = offered(settings).await;
@@ -103,6 +117,52 @@ pub async fn run(settings: &Settings, command: Option<Command>, agent: &str, out
     }
 }
 
+async fn install_for(
+    purpose: Purpose,
+    source: Option<&str>,
+    sha256: Option<String>,
+    settings: &Settings,
+    output: Output,
+) -> Result<()> {
+    let ((name, path), effect) = match purpose {
+        Purpose::Recall => (
+            recall::install(settings, source, sha256).await?,
+            format!("search now goes by meaning too.\n{RECALL_IS_ON}"),
+        ),
+        Purpose::Hearing => (
+            voice::install_hearing(settings, source, sha256.as_deref()).await?,
+            "`souveraine listen` now hears you.".into(),
+        ),
+        Purpose::Speech => (
+            voice::install_speech(settings, source, sha256.as_deref()).await?,
+            "`souveraine listen` now speaks its answers.".into(),
+        ),
+    };
+    output.show(&json!({"name": name, "path": path}), |_| format!("Installed {name}, and {effect}"))
+}
+
+async fn use_for(purpose: Use, name: &str, settings: &Settings, output: Output) -> Result<()> {
+    settings.folder.prepare()?;
+    let said = match purpose {
+        Use::Recall => recall::turn_on(settings, name)
+            .await
+            .map(|()| format!("Search now goes by meaning too, with {name}.\n{RECALL_IS_ON}"))?,
+        Use::Hearing => voice::turn_on_hearing(settings, name)
+            .await
+            .map(|()| format!("`listen` now hears with {name}."))?,
+        Use::Speech => {
+            voice::turn_on_speech(settings, name).await.map(|()| format!("`listen` now speaks as {name}."))?
+        }
+        Use::Vision => {
+            let name = spelled_out(settings, name).await?;
+            config::set(&settings.file, "bifrost", &[("vision_model", Some(&name))])?;
+            reload_service(&settings.folder).await?;
+            format!("{name} now takes over when an agent's model cannot see a picture.")
+        }
+    };
+    output.show(&json!({"name": name}), |_| said)
+}
+
 /// Returns every model's name, and whether every server answered.
 async fn offered(settings: &Settings) -> (Vec<String>, bool) {
     let (names, errors) = Bifrost::load(settings.clone().into(), Clock::System).offered().await;
@@ -112,7 +172,8 @@ async fn offered(settings: &Settings) -> (Vec<String>, bool) {
     (names, errors.is_empty())
 }
 
-async fn choose(settings: &Settings, name: &str, agent: &str, output: Output) -> Result<()> {
+/// Returns the full name of a model, and fails if it is known not to exist.
+async fn spelled_out(settings: &Settings, name: &str) -> Result<String> {
     let (names, is_complete) = offered(settings).await;
     let spellings = [name.to_owned(), format!("{LOCAL}:{name}"), format!("{name}:latest")];
     let known = spellings.iter().find(|spelling| names.contains(spelling));
@@ -123,7 +184,12 @@ async fn choose(settings: &Settings, name: &str, agent: &str, output: Output) ->
         "`souveraine model list` has no {name:?}{}",
         hint.unwrap_or_default()
     );
-    let name = known.map_or(name, String::as_str);
+    Ok(known.map_or(name, String::as_str).to_owned())
+}
+
+async fn choose(settings: &Settings, name: &str, agent: &str, output: Output) -> Result<()> {
+    let name = spelled_out(settings, name).await?;
+    let name = name.as_str();
     if agent.is_empty() {
         config::set(&settings.file, "bifrost", &[("primary_model", Some(name))])?;
         reload_service(&settings.folder).await?;

@@ -1,13 +1,12 @@
 //! Sets up search by meaning: an embedding model, and the server that runs it.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
 use super::bert::{DESCRIPTION_FILES, Description};
 use super::hub::{Hub, WEIGHTS};
-use super::install;
+use super::{install, runtime};
 use crate::base::clock::Clock;
 use crate::base::config::{self, Settings};
 use crate::base::disk::{self, At};
@@ -17,11 +16,6 @@ use crate::cli::output;
 
 /// It knows twelve languages, has the Apache licence, and is small enough to embed a query in a few milliseconds.
 const DEFAULT: &str = "ibm-granite/granite-embedding-107m-multilingual";
-/// The first script installs llama.cpp, and calls the second.
-const INSTALLERS: [(&str, &str); 2] = [
-    ("get-llama", include_str!("../../../packaging/get-llama")),
-    ("need", include_str!("../../../packaging/need")),
-];
 
 /// Installs a model and turns it on. Returns its name and its file.
 pub async fn install(
@@ -73,28 +67,15 @@ async fn get_model(settings: &Settings, source: &str, sha256: Option<String>, di
     } else {
         return Ok(install::gguf(settings, source, sha256, dir).await?.0);
     };
-    if let Some(expected) = sha256 {
-        let actual = disk::sha256_hex(&weights);
-        ensure!(
-            expected.trim().eq_ignore_ascii_case(&actual),
-            "the checksum (SHA-256) of {WEIGHTS} is {actual}, not {expected}"
-        );
-    }
+    install::check(WEIGHTS, &weights, sha256.as_deref())?;
     output::note(&format!("Converting {name} for llama.cpp."));
     disk::replace(&target, description.convert(&weights)?)?;
     Ok(target)
 }
 
 fn install_server(settings: &Settings) -> Result<()> {
-    let scripts = tempfile::tempdir_in(settings.folder.models())?;
-    for (name, script) in INSTALLERS {
-        disk::replace_executable(&scripts.path().join(name), script)?;
-    }
-    let mut command = Command::new(scripts.path().join(INSTALLERS[0].0));
-    // Standard output is for this command's own result.
-    let status = command.arg(settings.folder.models().join("runtime")).stdout(std::io::stderr()).status();
     ensure!(
-        status.is_ok_and(|status| status.success()),
+        runtime::run("get-llama", settings.folder.models().join("runtime"), settings)?,
         "llama.cpp could not be installed. Install it yourself, so that llama-server is on PATH, and run this again"
     );
     Ok(())

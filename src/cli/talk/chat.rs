@@ -83,7 +83,10 @@ pub async fn chat(client: &Client, ChatOptions { choice }: &ChatOptions) -> Resu
             Err(ReadlineError::Eof) => break,
             line => line?,
         };
-        if chat.is_interactive && editor.add_history_entry(client.mask.apply(&line))? && !choice.incognito {
+        if chat.is_interactive
+            && editor.add_history_entry(client.environment.mask().apply(&line))?
+            && !choice.incognito
+        {
             let _ = editor.append_history(&history);
         }
         if commands::parse(line.trim()).is_ok_and(|command| command == Command::Quit) {

@@ -17,12 +17,18 @@ pub enum Update {
     Reasoning(String),
     Progress(Progress),
     Recorded(Kind),
-    Finished { outcome: TurnOutcome, detail: String },
+    /// The entry that follows is private, and so is whatever the agent says after it.
+    Private,
+    Finished {
+        outcome: TurnOutcome,
+        detail: String,
+    },
 }
 
 struct TurnUpdate {
     /// Whether the update comes from a pass or a subagent.
     is_subtask: bool,
+    is_private: bool,
     turn: String,
     sequence: u64,
     update: Update,
@@ -51,6 +57,13 @@ impl Feed {
                 Some(_) = departures.next() => None,
             } {
                 if let Some(update) = parse(&signal) {
+                    if update.is_private {
+                        let _ = sender.send(TurnUpdate {
+                            turn: update.turn.clone(),
+                            update: Update::Private,
+                            ..update
+                        });
+                    }
                     let _ = sender.send(update);
                 }
             }
@@ -91,7 +104,7 @@ pub async fn notices(agent: &Agent1Proxy<'static>) -> Result<impl Stream<Item = 
 
 fn parse(signal: &Message) -> Option<TurnUpdate> {
     let body = signal.body();
-    let mut is_subtask = false;
+    let (mut is_subtask, mut is_private) = (false, false);
     let (turn, sequence, update) = match signal.header().member()?.as_str() {
         "Text" => {
             body.deserialize().map(|(turn, sequence, delta)| (turn, sequence, Update::Text(delta))).ok()?
@@ -108,6 +121,7 @@ fn parse(signal: &Message) -> Option<TurnUpdate> {
             let (turn, sequence, conversation, Dict(entry)): (_, _, &str, Dict<Entry>) =
                 body.deserialize().ok()?;
             is_subtask = ConversationId::from(conversation).as_subtask().is_some();
+            is_private = entry.provenance.is_private();
             (turn, sequence, Update::Recorded(entry.kind))
         }
         "Finished" => {
@@ -120,5 +134,5 @@ fn parse(signal: &Message) -> Option<TurnUpdate> {
         }
         _ => return None,
     };
-    Some(TurnUpdate { is_subtask, turn, sequence, update })
+    Some(TurnUpdate { is_subtask, is_private, turn, sequence, update })
 }

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use anyhow::Result;
 use console::style;
 use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio::sync::mpsc;
 
 use super::commands::is_command;
 use super::consent_prompt::ConsentPrompt;
@@ -12,7 +13,7 @@ use super::feed::{Feed, Update};
 use super::keys::{Key, Keys};
 use super::render::Renderer;
 use crate::api::bus::{Agent1Proxy, Dict, SendOptions};
-use crate::base::protocol::TurnOutcome;
+use crate::base::protocol::{Kind, TurnOutcome};
 use crate::cli::client::Client;
 use crate::cli::output::inert;
 
@@ -26,6 +27,8 @@ pub struct Follower {
     interrupts: Signal,
     /// Text that was typed during the turn and not sent.
     pub draft: String,
+    /// Gets each update too, and `None` when the user presses a key.
+    pub listener: Option<mpsc::UnboundedSender<Option<Update>>>,
 }
 
 impl Follower {
@@ -38,6 +41,7 @@ impl Follower {
             consent,
             interrupts: signal(SignalKind::interrupt())?,
             draft: String::new(),
+            listener: None,
         })
     }
 
@@ -53,6 +57,7 @@ impl Follower {
         let mut keys = if matches!(renderer, Renderer::Terminal(_)) { Keys::grab().ok() } else { None };
         let mut turns = VecDeque::from([(turn, after)]);
         let mut last_outcome = TurnOutcome::Completed;
+        let mut has_failed_reflex = false;
         while let Some((turn, after)) = turns.front().cloned() {
             tokio::select! {
                 // Polling in this order shows a consent request after the tool call that it belongs to.
@@ -62,10 +67,15 @@ impl Follower {
                 _ = self.interrupts.recv() => drop(self.agent.stop(&turn).await),
                 update = self.feed.next(&turn, after) => {
                     renderer.update(&update)?;
-                    if let Update::Finished { outcome, .. } = update {
-                        last_outcome = outcome;
-                        turns.pop_front();
+                    match &update {
+                        Update::Finished { outcome, .. } => {
+                            last_outcome = if has_failed_reflex { TurnOutcome::Failed } else { *outcome };
+                            turns.pop_front();
+                        }
+                        Update::Recorded(Kind::Reflex(run)) => has_failed_reflex = !run.done && run.said.is_empty(),
+                        _ => {}
                     }
+                    self.tell_listener(Some(update));
                 }
                 () = self.consent.changed() => {
                     // Text that was being typed when the request arrived must not become its answer.
@@ -73,7 +83,7 @@ impl Follower {
                         self.draft.extend(keys.as_mut().map(Keys::take));
                     }
                 }
-                Some(key) = async { Some(keys.as_mut()?.next().await) } => match key? {
+                Some(key) = async { Some(keys.as_mut()?.next().await) } => match key.inspect(|_| self.tell_listener(None))? {
                     Key::Escape => drop(self.agent.raise_hand(&turn).await),
                     Key::Edited => {}
                     Key::Line(text) => {
@@ -96,6 +106,12 @@ impl Follower {
         }
         self.draft.extend(keys.as_mut().map(Keys::take));
         Ok(last_outcome)
+    }
+
+    fn tell_listener(&self, update: Option<Update>) {
+        if let Some(listener) = &self.listener {
+            let _ = listener.send(update);
+        }
     }
 
     /// Handles a typed line as an answer to the open request, or else sends it and returns the turn it went

@@ -1,5 +1,6 @@
-//! The `ask` and `chat` commands.
+//! The `ask`, `chat` and `listen` commands.
 
+mod aloud;
 mod chat;
 mod commands;
 mod completion;
@@ -7,18 +8,22 @@ mod consent_prompt;
 mod feed;
 mod follow;
 mod keys;
+mod listen;
 mod markdown;
 mod render;
 mod screen;
 
 use std::io::{self, IsTerminal};
+use std::path::PathBuf;
 
 use anyhow::Result;
 pub use chat::chat;
 use follow::Follower;
+pub use listen::{ListenOptions, listen};
 use render::Renderer;
-pub use render::{call_line, ending_line, result_line, thought_lines};
+pub use render::{call_line, ending_line, reflex_lines, result_line, thought_lines};
 
+use super::attach::{self, Input};
 use super::client::Client;
 use super::output::Reported;
 use crate::api::bus::{Agent1Proxy, Dict, SendOptions};
@@ -60,6 +65,9 @@ pub struct AskOptions {
     /// Use your current conversation even in a script, that is, when the output is not a terminal
     #[arg(long, env = "SOUVERAINE_ASK_CURRENT", value_parser = clap::builder::FalseyValueParser::new())]
     current: bool,
+    /// Attach a picture, a PDF, a Word or OpenDocument file, or a text file; may be repeated
+    #[arg(long, value_name = "FILE")]
+    attach: Vec<PathBuf>,
     /// The message to send; without it, the piped input is the message
     text: Vec<String>,
 }
@@ -76,21 +84,23 @@ impl ConversationChoice {
     }
 }
 
-pub async fn ask(client: &Client, question: AskOptions, piped: String) -> Result<()> {
-    let (text, attached) = if question.text.is_empty() {
-        (piped.trim().to_owned(), String::new())
-    } else {
-        (question.text.join(" "), piped)
+pub async fn ask(client: &Client, question: AskOptions, piped: Input) -> Result<()> {
+    let (text, mut attachments) = match piped {
+        Input::Text(text) if question.text.is_empty() => (text.trim().to_owned(), Vec::new()),
+        piped => (question.text.join(" "), vec![piped.attach("piped input", &client.environment).await?]),
     };
-    anyhow::ensure!(!text.trim().is_empty(), "the message is empty");
+    for file in &question.attach {
+        attachments.push(attach::file(file, &client.environment).await?);
+    }
+    attachments.retain(|attachment| !attachment.is_empty());
+    anyhow::ensure!(!text.trim().is_empty() || !attachments.is_empty(), "the message is empty");
     let agent = client.agent(None).await?;
     note_remote_workspace(client, &agent).await?;
     let is_script = !question.current && !io::stdout().is_terminal();
     let script = is_script.then_some(if question.choice.new { Script::New } else { Script::Last });
     let mut follower = Follower::new(client, &agent).await?;
     let options = SendOptions {
-        outside_text: Some(attached).filter(|text| !text.trim().is_empty()),
-        outside_source: Some("piped input".into()),
+        attachments: Some(attachments).filter(|all| !all.is_empty()),
         script,
         role: question.role,
         model: question.model,

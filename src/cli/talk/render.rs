@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::feed::Update;
 use super::screen::Screen;
-use crate::base::protocol::{Call, CallResult, Kind, Quote, TurnOutcome, UndoStep, wire_name};
+use crate::base::protocol::{Call, CallResult, Kind, Quote, ReflexRun, TurnOutcome, UndoStep, wire_name};
 use crate::base::text;
 use crate::cli::output::{self, Output, inert};
 use crate::store::memfs::Document;
@@ -70,11 +70,14 @@ fn as_json(update: &Update, conversation: &str) -> io::Result<()> {
         Update::Recorded(Kind::ToolResult(CallResult { call_id, name, output, is_error, .. })) => {
             json!({"type": "tool_result", "id": call_id, "name": name, "output": output, "is_error": is_error})
         }
+        Update::Recorded(Kind::Reflex(run)) if run.said.is_empty() => {
+            json!({"type": "reflex", "reply": run.reply, "done": run.done})
+        }
         Update::Finished { outcome, detail } => {
             note_on_stderr(update);
             json!({"type": "finished", "outcome": outcome, "conversation": conversation, "detail": detail})
         }
-        Update::Progress(_) | Update::Recorded(_) => {
+        Update::Progress(_) | Update::Recorded(_) | Update::Private => {
             note_on_stderr(update);
             return Ok(());
         }
@@ -86,6 +89,12 @@ fn to_pipe(update: &Update, is_mid_line: &mut bool) -> io::Result<()> {
     if let Update::Text(text) = update {
         *is_mid_line = !text.ends_with('\n');
         return output::print(text);
+    }
+    // One with words of its own comes from elsewhere, such as the launcher.
+    if let Update::Recorded(Kind::Reflex(run)) = update
+        && run.said.is_empty()
+    {
+        return output::print(&format!("{}\n", run.reply));
     }
     if matches!(update, Update::Recorded(Kind::Step(_)) | Update::Finished { .. })
         && std::mem::take(is_mid_line)
@@ -131,7 +140,7 @@ fn on_screen(update: &Update, screen: &mut Screen) -> io::Result<()> {
     screen.activity = match update {
         Update::Reasoning(_) => "Thinking".into(),
         Update::Progress(progress) => progress.detail.clone(),
-        Update::Recorded(_) => "…".into(),
+        Update::Recorded(_) | Update::Private => "…".into(),
         Update::Text(_) | Update::Finished { .. } => String::new(),
     };
     match update {
@@ -155,6 +164,7 @@ fn on_screen(update: &Update, screen: &mut Screen) -> io::Result<()> {
         Update::Recorded(Kind::Recalled { quotes }) => {
             screen.line(style(inert(&recalled_line(quotes))).dim());
         }
+        Update::Recorded(Kind::Reflex(run)) => screen.line(inert(&reflex_lines(run))),
         Update::Recorded(Kind::RaisedHand) => screen.line(style("You raised a hand.").dim()),
         Update::Finished { outcome, detail } => {
             screen.end_reply();
@@ -178,6 +188,11 @@ pub fn thought_lines(source: &str, text: &str) -> String {
 
 pub fn styled_thought(source: &str, text: &str) -> String {
     style(inert(&thought_lines(source, text))).magenta().to_string()
+}
+
+pub fn reflex_lines(run: &ReflexRun) -> String {
+    let said = if run.said.is_empty() { String::new() } else { format!("“{}” ", run.said) };
+    format!("{said}→ {} (a reflex)\n{}", run.method, run.reply)
 }
 
 pub fn call_line(call: &Call) -> String {

@@ -42,6 +42,7 @@ keys! {
     FORM_FACTOR = "device.form_factor", Plain, "the kind of device";
     INPUTS = "device.inputs", Plain, "the input devices";
     LID = "device.lid", Switch, "the lid";
+    MICROPHONE = "device.microphone", Plain, "is the agent's microphone open?";
     ORIENTATION = "device.orientation", Switch, "the device's orientation";
     PERIPHERALS = "device.peripherals", Plain, "the peripherals' charge";
     PLACEMENT = "device.placement", Plain, "the device's placement";

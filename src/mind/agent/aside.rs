@@ -5,7 +5,8 @@ use super::turn::{Turn, TurnKind, TurnOrigin};
 use crate::action::notices::{Link, Notification};
 use crate::base::nervous::Event;
 use crate::base::protocol::{
-    ConversationId, DelegatedCaller, Kind, Provenance, Result, Thought, TurnId, TurnOutcome, Urgency,
+    Caller, ConversationId, DelegatedCaller, Kind, Provenance, ReflexRun, Result, Thought, TurnId,
+    TurnOutcome, Urgency,
 };
 use crate::store::inbox;
 
@@ -15,9 +16,31 @@ const RECENT_ENTRIES: usize = 50;
 impl Agent {
     /// Adds entries to a conversation, whether or not a turn is running in it. A failure is only logged.
     pub async fn add_to(&self, conversation: &ConversationId, entries: Vec<Kind>, provenance: &Provenance) {
-        if let Err(error) = self.add(conversation, entries, provenance).await {
+        if let Err(error) = self.add(conversation, TurnId::generate(), entries, provenance).await {
             tracing::error!("cannot add to {conversation}: {error}");
         }
+    }
+
+    /// Carries out the reflex that the user's message matches, if there is one, and records it in the current
+    /// conversation.
+    pub async fn reflex(&self, message: &str, remote_device: Option<String>) -> Result<Option<ReflexRun>> {
+        let Some(reflex) = self.services.reflexes.find(message, remote_device.as_deref()).await else {
+            return Ok(None);
+        };
+        let conversation = self.open("").await?;
+        let turn = TurnId::generate();
+        let caller = Caller::Delegated(DelegatedCaller {
+            id: self.id.to_string(),
+            title: self.profile().name,
+            turn: Some(turn.clone()),
+            remote_device,
+            ..DelegatedCaller::default()
+        });
+        let run =
+            self.services.reflexes.run(&reflex, &self.services.tools.dispatcher, &caller, &self.id).await;
+        let run = ReflexRun { said: message.trim().to_owned(), ..run };
+        self.add(&conversation, turn, vec![Kind::Reflex(run.clone())], &Provenance::default()).await?;
+        Ok(Some(run))
     }
 
     /// Moves a thought from the inbox to a conversation. Each step can be repeated after a crash.
@@ -41,8 +64,13 @@ impl Agent {
             } else {
                 Provenance::default()
             };
-            self.add(&conversation, vec![Kind::Thought { thought: id, source, urgency, text }], &provenance)
-                .await?;
+            self.add(
+                &conversation,
+                TurnId::generate(),
+                vec![Kind::Thought { thought: id, source, urgency, text }],
+                &provenance,
+            )
+            .await?;
         }
         let thought =
             self.memory.with(move |store| inbox::mark_sent(store, &thought).map(|()| thought)).await?;
@@ -57,6 +85,7 @@ impl Agent {
     async fn add(
         &self,
         conversation: &ConversationId,
+        id: TurnId,
         mut entries: Vec<Kind>,
         provenance: &Provenance,
     ) -> Result<()> {
@@ -68,7 +97,7 @@ impl Agent {
         let origin =
             TurnOrigin::new(TurnKind::Conversation, DelegatedCaller::default(), self.path_policy(None).await);
         let record = self.records.open(conversation).await?;
-        let turn = Turn::new(self, TurnId::generate(), conversation.to_owned(), record, origin)?;
+        let turn = Turn::new(self, id, conversation.to_owned(), record, origin)?;
         Ok(turn.append_from(provenance, entries).await?)
     }
 }

@@ -50,6 +50,7 @@ impl Agent {
         self.labels.try_change(|all| all.retain(|id, _| !ids.contains(id))).await.1?;
         self.backlog.try_change(|backlog| backlog.drop_conversations(&ids)).await.1?;
         self.prompt_cache.clear();
+        self.services.reflexes.withdraw_offer().await;
         self.services.tools.jobs.clear(&self.id);
         self.services.bifrost.sent().clear().await?;
         self.records.remove(ids).await?;

@@ -144,7 +144,8 @@ impl Agent {
             self.services.bifrost.learn_keys()
         );
         let has_key = self.base.mask.finds(message.text.as_bytes());
-        let mut entries = message.take_entries()?;
+        let (mut entries, pictures) =
+            Box::pin(message.take_entries(&self.base.settings().environment)).await?;
         if has_key {
             entries.push(Kind::Notice { text: KEY_MASKED_NOTICE.into() });
         }
@@ -159,8 +160,12 @@ impl Agent {
         if message.role == CallerRole::Agent {
             self.labels.change(|all| all.get_mut(&conversation).map(|label| label.is_shared = true)).await;
         }
-        let turn = if let Some(running) = self.turns.in_conversation(&conversation) {
-            check_may_join(&running, &message)?;
+        let running = self.turns.in_conversation(&conversation);
+        running.iter().try_for_each(|running| check_may_join(running, &message))?;
+        for picture in pictures {
+            picture.store(self.records.conversations.blobs(&conversation)).await?;
+        }
+        let turn = if let Some(running) = running {
             running.append(entries).await?;
             running
         } else {

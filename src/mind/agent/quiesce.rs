@@ -77,6 +77,7 @@ impl Agent {
         self.prompt_cache.clear();
         self.services.tools.jobs.clear(&self.id);
         self.services.bifrost.sent().clear().await?;
+        self.services.reflexes.scrub(scrub).await?;
         scrub.value(&mut *self.profile.locked())?;
         self.announce();
         Ok(self.labels.scrub(scrub).await?)

@@ -70,6 +70,15 @@ impl Records {
         self.with(move |all| Ok(all.subtasks_of(&conversation, &entries)?)).await
     }
 
+    pub async fn blob(&self, conversation: &str, sha256: &str) -> Result<Vec<u8>> {
+        let (conversation, name) = (conversation.to_owned(), sha256.to_owned());
+        self.with(move |all| {
+            let blob = all.find(&conversation)?.map(|id| all.blobs(&id).get(&name)).transpose()?;
+            blob.flatten().ok_or_else(|| Error::NotFound("that conversation has no such picture".into()))
+        })
+        .await
+    }
+
     pub async fn files(&self) -> Result<Vec<std::path::PathBuf>> {
         self.with(|all| Ok(all.ids()?.iter().map(|id| all.path(id)).collect())).await
     }
@@ -166,7 +175,7 @@ impl Records {
             "user" => (time, Kind::User { text, name }),
             "assistant" => (time, Kind::Assistant { text, name, partial: false }),
             // Another program's prompts and tool results must not act as instructions to this agent.
-            other => (time, Kind::Outside { source: format!("imported {other} message"), text }),
+            other => (time, Kind::outside(format!("imported {other} message"), text)),
         };
         self.with(move |all| all.import(messages.into_iter().map(entry).collect(), now, &mask)).await
     }

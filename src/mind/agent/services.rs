@@ -6,6 +6,7 @@ use super::Agent;
 use super::budget::Budget;
 use crate::action::authority::Gate;
 use crate::action::notices::Notices;
+use crate::action::reflex::Reflexes;
 use crate::base::protocol::Result;
 use crate::bifrost::Bifrost;
 use crate::mind::sensorium::ToolServices;
@@ -23,6 +24,7 @@ pub struct TurnServices {
     pub budget: Arc<Budget>,
     pub gate: Arc<Gate>,
     pub notices: Arc<Notices>,
+    pub reflexes: Arc<Reflexes>,
     /// The part that a turn gives to its tools.
     pub tools: Arc<ToolServices>,
     /// The agent registry, which is set once the agents are loaded.

@@ -23,6 +23,7 @@ const MAX_UNASKED_RUNS: u32 = 4;
 const MAX_ABSENCE: SignedDuration = SignedDuration::from_hours(7 * 24);
 const LATE_AFTER: SignedDuration = SignedDuration::from_mins(10);
 const RECENT_ENTRIES: usize = 30;
+const MAX_CAUSE_BYTES: usize = 4000;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -48,6 +49,10 @@ pub struct QueuedHeartbeat {
     pub is_brief: bool,
     /// Whether the user asked for the run that is due, to see how it goes.
     pub is_trial: bool,
+    /// Whether that run was due anyway, and so is tried again if it fails.
+    pub was_due: bool,
+    /// When the last run finished.
+    finished: Option<Timestamp>,
     pub allowance: Allowance,
     /// What set the run off, if the heartbeat waited for an event.
     pub cause: String,
@@ -88,9 +93,17 @@ impl QueuedHeartbeat {
             self.unseen = Some((first, now, runs + 1));
             self.due.take_if(|next| Some(*next) == due);
             self.tried = None;
+            self.finished = Some(now);
         } else {
+            self.is_trial &= !self.was_due;
             self.tried = Some(now);
         }
+    }
+
+    /// Notes what set the heartbeat off, after whatever did so for a run that is still due.
+    pub fn add_cause(&mut self, cause: &str) {
+        let earlier = if self.due.is_some() { &*self.cause } else { "" };
+        self.cause = text::clip(format!("{earlier}\n{cause}").trim(), MAX_CAUSE_BYTES).into_owned();
     }
 
     /// Removes the schedule's file after its last run.
@@ -105,6 +118,9 @@ impl QueuedHeartbeat {
     /// seconds.
     pub fn is_due_run(&self, thought: Timestamp, now: Timestamp) -> bool {
         !self.is_trial
+            && self
+                .finished
+                .is_none_or(|finished| finished > now || finished.as_second() < thought.as_second())
             && self.due.is_some_and(|due| (due.as_second()..=now.as_second()).contains(&thought.as_second()))
     }
 
@@ -140,15 +156,12 @@ impl QueuedHeartbeat {
             inputs.push(Kind::context("last talk", recent_text));
         }
         if !self.cause.is_empty() {
-            inputs.push(Kind::Outside {
-                source: "what set this heartbeat off".into(),
-                text: self.cause.clone(),
-            });
+            inputs.push(Kind::outside("what set this heartbeat off", self.cause.clone()));
         }
         inputs.extend(facts.map(|facts| {
             let text = text::clip(&facts.to_text(), room).into_owned();
             match facts.provenance.sources().last() {
-                Some(source) => Kind::Outside { source: source.clone(), text },
+                Some(source) => Kind::outside(source, text),
                 None => Kind::context("today", text),
             }
         }));
@@ -165,5 +178,23 @@ impl QueuedHeartbeat {
             sentences.push(format!("Without asking, you may do exactly this: {}.", text::list(phrases)));
         }
         Kind::context("heartbeat", format!("{} The task:\n{}", sentences.join(" "), self.text))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_event_during_a_run_gets_a_run_of_its_own_with_every_cause() {
+        let at = |second| Timestamp::from_second(second).unwrap();
+        let mut heartbeat = QueuedHeartbeat::default();
+        for (second, cause) in [(10, "a"), (20, "b")] {
+            heartbeat.add_cause(cause);
+            heartbeat.fire(at(second), at(second));
+        }
+        heartbeat.mark_tried(Some(at(10)), at(30), true);
+        assert_eq!((heartbeat.due, &*heartbeat.cause), (Some(at(20)), "a\nb"));
+        assert_eq!([25, 35].map(|posted| heartbeat.is_due_run(at(posted), at(40))), [false, true]);
     }
 }

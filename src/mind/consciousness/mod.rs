@@ -138,16 +138,16 @@ impl Consciousness {
         let owners_turns = agent.backlog.read(|it| it.owners_turns).await;
         let queue = |all: &mut BTreeMap<_, AgentState>| {
             let heartbeat = all.entry(agent.id.clone()).or_default().beats.entry(job.name).or_default();
-            // A run that is due already serves as the trial.
-            if is_trial && heartbeat.due.is_some() {
-                heartbeat.is_trial = true;
-                return;
-            }
+            heartbeat.was_due = heartbeat.due.is_some() && (heartbeat.was_due || !heartbeat.is_trial);
             heartbeat.is_trial = is_trial;
             heartbeat.is_brief = job.task == Task::Brief;
             heartbeat.allowance = job.allowance;
-            heartbeat.cause = if may_know_cause { cause } else { String::new() };
             heartbeat.text = job.text;
+            // A run that is due already serves as the trial.
+            if is_trial && heartbeat.due.is_some() {
+                return;
+            }
+            heartbeat.add_cause(if may_know_cause { &cause } else { "" });
             heartbeat.by_subconscious = by_subconscious;
             heartbeat.skips_missed = job.skips_missed;
             heartbeat.repeats = comes_again;

@@ -76,11 +76,12 @@ impl Consciousness {
             let title = match is_finished {
                 _ if heartbeat.is_trial => "A heartbeat failed its trial",
                 true if heartbeat.is_brief => "The brief came without the model",
-                true if !has_acted => "A heartbeat was given up",
+                true if has_acted => "A heartbeat failed halfway",
+                true => "A heartbeat was given up",
                 false if failures >= FAILURES_BEFORE_TELLING => {
                     "A heartbeat keeps failing, and is tried again"
                 }
-                _ => return None,
+                false => return None,
             };
             return Some((title, summary.detail.clone()));
         }

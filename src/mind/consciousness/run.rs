@@ -227,7 +227,10 @@ impl<'a> Run<'a> {
             TurnOutcome::Stopped => false,
             // The user waits for these, so they are not tried again.
             TurnOutcome::Failed
-                if self.heartbeat.as_ref().is_some_and(|(_, it)| it.is_brief || it.is_trial) =>
+                if self
+                    .heartbeat
+                    .as_ref()
+                    .is_some_and(|(_, it)| it.is_brief || (it.is_trial && !it.was_due)) =>
             {
                 true
             }

@@ -87,7 +87,7 @@ impl ImportedConversation {
             ("assistant", ..) => Kind::Assistant { text, name, partial: false },
             ("user", Some("user_message"), _) => Kind::User { text: plain(&wrapped["message"]), name },
             ("user", Some(event @ ("heartbeat" | "login" | "system_alert")), _) => {
-                Kind::Outside { source: format!("imported {event}"), text }
+                Kind::outside(format!("imported {event}"), text)
             }
             ("user", ..) => Kind::User { text, name },
             ("system", _, Some((source, thought))) => Kind::Thought {
@@ -98,10 +98,7 @@ impl ImportedConversation {
             },
             ("system", ..) if self.messages == 1 => Kind::Prompt { text },
             // Another program's prompts must not act as instructions to this agent.
-            _ => Kind::Outside {
-                source: format!("imported {} message", crate::base::text::headline(role, 20)),
-                text,
-            },
+            _ => Kind::outside(format!("imported {} message", crate::base::text::headline(role, 20)), text),
         }
     }
 

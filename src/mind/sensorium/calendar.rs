@@ -2,13 +2,14 @@
 
 use futures_util::future::BoxFuture;
 use jiff::ZonedDateTime;
+use jiff::civil::Date;
 
 use super::{Arguments, Context, Field, Output, Parameter, Shortcut, Tool, ToolInfo, commands};
 use crate::action::Request;
-use crate::action::calendar::EventChange;
-use crate::action::schedule::{find_times, parse_day_or_time, parse_period};
+use crate::action::calendar::{EventChange, day_of};
+use crate::action::schedule::{find_times, is_time_of_day, parse_day_or_time, parse_period};
 use crate::base::clock::DayOrTime;
-use crate::base::protocol::{CalendarEvent, Effect, Provenance};
+use crate::base::protocol::{ActionStatus, CalendarEvent, Effect, Provenance};
 use crate::base::text;
 
 pub const NAME: &str = "calendar";
@@ -66,7 +67,8 @@ impl Tool for Calendar {
             if command == "agenda" {
                 return context.perform(Effect::Read, arguments, agenda(arguments, context)).await;
             }
-            let (start, end) = times(arguments, &context.base.clock.now())?;
+            let id = arguments.text("id").map(|id| id.trim_matches(['[', ']']));
+            let (start, end) = times(arguments, id.and_then(day_of), &context.base.clock.now())?;
             let change = if command == "move" {
                 EventChange::Move { id: arguments.need("id")?.trim_matches(['[', ']']).into(), start, end }
             } else {
@@ -76,11 +78,14 @@ impl Tool for Calendar {
                     location: context.base.mask.apply(arguments.text("location").unwrap_or_default().trim()),
                     start,
                     end,
+                    is_from_outside: context.turn.window().is_outside(),
                 }
             };
             let outcome = context.dispatch(Request::ChangeEvent(change)).await;
             // Show the user the time as it was understood, whatever the model goes on to say.
-            if let Some(when) = outcome.result.as_ref().and_then(|receipt| receipt["when"].as_str()) {
+            if let Some(when) = outcome.result.as_ref().and_then(|receipt| receipt["when"].as_str())
+                && outcome.status == ActionStatus::Done
+            {
                 let verb = if command == "move" { "moved" } else { "added" };
                 context.turn.notify(format!("An event is {verb}: {when}.")).await;
             }
@@ -89,20 +94,39 @@ impl Tool for Calendar {
     }
 }
 
-/// An end such as "16:00" counts from the start.
-fn times(arguments: &Arguments, now: &ZonedDateTime) -> Result<(DayOrTime, Option<DayOrTime>), String> {
-    let start = parse_day_or_time(arguments.need("start")?, now)?;
-    let Some(end) = arguments.text("end") else { return Ok((start, None)) };
-    let counts_from_today =
-        ["today", "tomorrow", "tonight", "next"].iter().any(|word| text::has_words(end, word));
-    let base = match start {
-        _ if counts_from_today => now.clone(),
-        DayOrTime::Day(day) => {
-            day.to_zoned_datetime(now.time_zone().clone()).map_err(|error| error.to_string())?
-        }
-        DayOrTime::Time(time) => time.to_zoned_datetime(now.time_zone().clone()),
+/// A start such as "16:00" is on the day of the event that is moved, and such an end counts from the start.
+fn times(
+    arguments: &Arguments,
+    day: Option<Date>,
+    now: &ZonedDateTime,
+) -> Result<(DayOrTime, Option<DayOrTime>), String> {
+    let typed = arguments.need("start")?;
+    let start = match day.filter(|_| is_time_of_day(typed)) {
+        Some(day) => parse_day_or_time(&format!("{day} {typed}"), now)?,
+        None => parse_day_or_time(typed, now)?,
     };
-    Ok((start, Some(parse_day_or_time(end, &base)?)))
+    let Some(typed) = arguments.text("end") else { return Ok((start, None)) };
+    let zoned = |time| match time {
+        DayOrTime::Day(day) => {
+            day.to_zoned_datetime(now.time_zone().clone()).map_err(|error| error.to_string())
+        }
+        DayOrTime::Time(time) => Ok(time.to_zoned_datetime(now.time_zone().clone())),
+    };
+    let first = zoned(start)?;
+    let has = |word| text::has_words(typed, word);
+    let counts_from_today = ["today", "tomorrow", "tonight"].into_iter().any(has)
+        || (has("next") && zoned(parse_day_or_time(typed, now)?)?.date() >= first.date());
+    let end = if counts_from_today {
+        parse_day_or_time(typed, now)?
+    } else {
+        parse_day_or_time(typed.trim_start_matches("next "), &first)?
+    };
+    let last = zoned(end)?;
+    // 22:00 to 02:00 lasts into the night, but 15:00 to 14:00 is a slip.
+    if is_time_of_day(typed) && last.date() > first.date() && last.duration_since(&first).as_hours() > 16 {
+        return Err("It would end before it starts. For an end on another day, name that day.".into());
+    }
+    Ok((start, Some(end)))
 }
 
 async fn agenda(arguments: &Arguments, context: &Context) -> Output {

@@ -12,6 +12,7 @@ use tokio_util::sync::CancellationToken;
 use super::{Arguments, Job, Jobs, Output, PassRun, ReadSet, Servers, ToolSet};
 use crate::action::authority::{ActionSpec, PathPolicy};
 use crate::action::calendar::Calendars;
+use crate::action::convert::Picture;
 use crate::action::sandbox::{Sandbox, Variables};
 use crate::action::schedule::Schedules;
 use crate::action::surfaces::Surfaces;
@@ -319,6 +320,15 @@ impl Context {
         let media = content.parts.into_iter().filter(|part| !matches!(part, Part::Text { .. }));
         self.trace.locked().media.extend(media);
         text
+    }
+
+    /// Adds pictures to the running call's output.
+    pub(super) async fn include_pictures(&self, pictures: Vec<Picture>) -> Result<(), String> {
+        for picture in pictures {
+            let part = picture.store(self.blobs.clone()).await.map_err(|error| error.to_string())?;
+            self.trace.locked().media.push(part);
+        }
+        Ok(())
     }
 
     pub(super) fn include_report(&self, report: Report) -> Output {

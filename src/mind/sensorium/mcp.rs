@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo, commands};
 use crate::action::authority::{ActionSpec, Sink};
+use crate::action::convert::Picture;
 use crate::base::protocol::{Blob, Content, Effect, Part};
 use crate::base::sync::blocking;
 use crate::base::text;
@@ -110,29 +111,35 @@ async fn call(server: &str, tool: &str, args: &Value, context: &Context) -> Outp
 
 /// Converts one part of a result. An image or audio part is saved in the conversation's blob store.
 async fn convert_part(part: &Value, context: &Context) -> Result<Part, String> {
-    let as_part = match part["type"].as_str() {
-        Some("image") => Part::Image,
-        Some("audio") => Part::Audio,
-        _ => {
-            let text =
-                [&part["text"], &part["resource"]["text"], &part["uri"]].into_iter().find_map(Value::as_str);
-            let unread = || format!("[content of the type {}, which I cannot read]", part["type"]);
-            return Ok(Part::Text { text: text.map_or_else(unread, str::to_owned) });
-        }
+    let resource = &part["resource"];
+    let is_picture = part["type"] == "image"
+        || resource["mimeType"].as_str().is_some_and(|kind| kind.starts_with("image/"));
+    let data = part["data"].as_str().or(resource["blob"].as_str());
+    let Some(data) = data.filter(|_| is_picture || part["type"] == "audio") else {
+        let text = [&part["text"], &resource["text"], &part["uri"]].into_iter().find_map(Value::as_str);
+        let unread = || format!("[content of the type {}, which I cannot read]", part["type"]);
+        return Ok(Part::Text { text: text.map_or_else(unread, str::to_owned) });
     };
-    let data = part["data"].as_str().unwrap_or_default();
     if data.len() / 4 * 3 > MAX_MEDIA_BYTES {
         return Ok(Part::Text {
             text: "[An image or a recording of over 32 MiB, which is not kept.]".into(),
         });
+    }
+    if is_picture {
+        return match Picture::from_base64(data, &context.base.settings().environment).await {
+            Ok(picture) => picture.store(context.blobs.clone()).await.map_err(|error| error.to_string()),
+            Err(why) => Ok(Part::Text { text: format!("[A picture is left out: {why}.]") }),
+        };
     }
     let bytes = BASE64_STANDARD
         .decode(data)
         .map_err(|error| format!("The server's {} is not base64: {error}", part["type"]))?;
     let blobs = context.blobs.clone();
     let sha256 = blocking(move || blobs.put(&bytes)).await.map_err(|error| error.to_string())?;
-    Ok(as_part(Blob {
+    Ok(Part::Audio(Blob {
         sha256,
         media_type: text::headline(part["mimeType"].as_str().unwrap_or_default(), 100),
+        width: 0,
+        height: 0,
     }))
 }

@@ -1,18 +1,24 @@
-//! The `read` tool: reads a text file, one page at a time.
+//! The `read` tool: reads a text file or a document in parts, or shows a picture.
 
 use std::fmt::Write;
 use std::io::{BufRead, BufReader, Cursor, Read as _};
+use std::path::Path;
 
 use futures_util::future::BoxFuture;
+use textwrap::WrapAlgorithm::FirstFit;
 
-use super::files::{SNIFF_BYTES, Target, force_flag};
+use super::files::{Target, force_flag};
 use super::read_set::Page;
 use super::{Arguments, Context, Field, Output, Parameter, Shortcut, Tool, ToolInfo};
+use crate::action::convert::{self, Document, Format, SNIFF_BYTES};
 use crate::action::user_file;
+use crate::base::sync::blocking;
 use crate::base::text;
 use crate::store::memfs::{MemPath, PRIVATE};
 
 const MAX_LINE_LENGTH: usize = 2000;
+/// A line of this many columns fits in the smallest part, in any script.
+const WRAP_AT: usize = 240;
 const MAX_UTF16_BYTES: usize = 8 << 20;
 
 pub struct Read;
@@ -21,8 +27,8 @@ impl Tool for Read {
     fn info(&self) -> ToolInfo {
         ToolInfo {
             name: "read",
-            description: "I read a text file.",
-            detail: "A relative path starts in my workspace. A long file comes in parts.",
+            description: "I read a file or picture.",
+            detail: "A relative path starts in my workspace. A long file comes in parts. PDF and Word files work too.",
             parameters: vec![
                 Parameter::text("path", "").required(),
                 Parameter::number("offset", "The first line, from 1"),
@@ -46,16 +52,25 @@ impl Tool for Read {
 
     fn run<'a>(&'a self, arguments: &'a Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         let first = arguments.number("offset").unwrap_or(1).max(1);
-        let count = arguments.number("limit").filter(|count| *count > 0);
+        let count = arguments.number("limit").filter(|count| *count > 0).unwrap_or(usize::MAX);
         Box::pin(async move {
             let read_set = context.read_set.clone();
             let mask = context.base.mask.clone();
-            let read = Target::run_read(arguments, context, move |target, _, room| {
-                let lines = as_text(user_file::open(&target.path)?)?;
-                let (text, shown) = page(lines, first, count.unwrap_or(usize::MAX), room)
-                    .map_err(|error| error.to_string())?;
-                target.note_as_seen(&read_set, &shown, &mask);
-                Ok(text)
+            let open = move |target: &Target, _: &_, room| match open(&target.path)? {
+                Opened::Text(lines) => {
+                    let (text, shown) = page(lines, first, count, room).map_err(|error| error.to_string())?;
+                    target.note_as_seen(&read_set, &shown, &mask);
+                    Ok(Opened::Text(text))
+                }
+                Opened::Other(format, bytes) => Ok(Opened::Other(format, bytes)),
+            };
+            let read = Target::run_read_then(arguments, context, open, |opened| async move {
+                match opened {
+                    Opened::Text(text) => Ok(text),
+                    Opened::Other(format, bytes) => {
+                        Box::pin(read_document(format, bytes, first, count, context)).await
+                    }
+                }
             });
             match read.await {
                 Err(why) if is_in_memory(arguments.need("path")?, context).await => {
@@ -73,18 +88,49 @@ async fn is_in_memory(path: &str, context: &Context) -> bool {
     context.memory.with(move |store| Ok(store.modified(&path).is_some())).await.unwrap_or(false)
 }
 
-fn as_text(file: std::fs::File) -> Result<Box<dyn BufRead>, String> {
-    let size = file.metadata().map_or(0, |file| file.len());
-    let mut file = BufReader::with_capacity(SNIFF_BYTES, file);
+enum Opened<T> {
+    Text(T),
+    Other(Format, Vec<u8>),
+}
+
+fn open(path: &Path) -> Result<Opened<Box<dyn BufRead>>, String> {
+    let mut file = BufReader::with_capacity(SNIFF_BYTES, user_file::open(path)?);
     let start = file.fill_buf().map_err(|error| error.to_string())?;
-    if text::has_utf16_mark(start) {
-        let text = text::decode_lossy(&user_file::read_all(file, MAX_UTF16_BYTES)?).into_owned();
-        return Ok(Box::new(Cursor::new(text)));
-    }
-    if start.contains(&0) {
-        return Err(format!("It is a binary file of {size} bytes. `file` or `xxd` in bash say more."));
-    }
-    Ok(Box::new(file))
+    Ok(match Format::of(start) {
+        None if text::has_utf16_mark(start) => {
+            let text = text::decode_lossy(&user_file::read_all(file, MAX_UTF16_BYTES)?).into_owned();
+            Opened::Text(Box::new(Cursor::new(text)))
+        }
+        None => Opened::Text(Box::new(file)),
+        Some(format @ Format::Unreadable(_)) => Opened::Other(format, Vec::new()),
+        Some(format) => Opened::Other(format, user_file::read_all(file, convert::MAX_FILE_BYTES)?),
+    })
+}
+
+async fn read_document(
+    format: Format,
+    bytes: Vec<u8>,
+    first: usize,
+    count: usize,
+    context: &Context,
+) -> Output {
+    let environment = &context.base.settings().environment;
+    let document = Document::read(format, bytes, environment).await.map_err(|why| text::capitalized(&why))?;
+    let text = if format == Format::Picture {
+        format!("[A picture.]{}", document.text)
+    } else {
+        // A document's paragraph is one line, and `bash` could not cut out the rest of a long one.
+        let text = document.text.clone();
+        let whole =
+            blocking(move || textwrap::fill(&text, textwrap::Options::new(WRAP_AT).wrap_algorithm(FirstFit)))
+                .await;
+        let rest: String = whole.split_inclusive('\n').skip(first - 1).collect();
+        let count =
+            count.min(rest[..convert::end_of_scans(&rest, convert::SCANS_PER_RESULT)].lines().count());
+        page(Box::new(Cursor::new(whole)), first, count, context.room).map_err(|error| error.to_string())?.0
+    };
+    context.include_pictures(document.pictures_in(&text, environment).await?).await?;
+    Ok(text)
 }
 
 /// Reads up to `count` lines from line `first` on, without ever buffering more of the file than it shows.

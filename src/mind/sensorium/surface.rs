@@ -7,9 +7,10 @@ use serde_json::Value;
 
 use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo, commands};
 use crate::action::authority::ActionSpec;
+use crate::action::convert::Picture;
 use crate::action::surfaces::{Manifest, shorten_page};
 use crate::action::{Call, Request, UndoTarget};
-use crate::base::protocol::{Access, ActionOutcome, ActionStatus, Effect};
+use crate::base::protocol::{Access, ActionOutcome, ActionStatus, Attachment, Effect};
 use crate::base::text;
 
 pub struct Surface;
@@ -47,8 +48,11 @@ impl Tool for Surface {
                         arguments: arguments.object("args"),
                     };
                     let mut outcome = context.call(&call, arguments.text("until")).await;
-                    if let ("web" | "machine", Some(result)) = (surface, &mut outcome.result) {
-                        shorten_page(result, context.room);
+                    if let Some(result) = &mut outcome.result {
+                        take_pictures(result, method, context).await;
+                        if surface == "web" {
+                            shorten_page(result, context.room);
+                        }
                         shorten_list(result, context.room);
                     }
                     // A provider's error message can quote untrusted input too.
@@ -77,6 +81,27 @@ impl Tool for Surface {
             }
         })
     }
+}
+
+/// Moves the `pictures` of a result to the call's output, and leaves their number in their place.
+async fn take_pictures(result: &mut Value, method: &str, context: &Context) {
+    // Any other list of that name, such as of files, is the surface's own.
+    let is_base64 = |item: &Value| item.as_str().is_some_and(Picture::is_in);
+    let Some(list) =
+        result.get_mut("pictures").filter(|it| it.as_array().is_some_and(|all| all.iter().any(is_base64)))
+    else {
+        return;
+    };
+    context.mark_outside(method);
+    let include = async {
+        let mut pictures = Vec::new();
+        for base64 in list.as_array().into_iter().flatten().filter_map(Value::as_str).take(Attachment::MAX) {
+            pictures.push(Picture::from_base64(base64, &context.base.settings().environment).await?);
+        }
+        let count = pictures.len();
+        context.include_pictures(pictures).await.map(|()| count)
+    };
+    *list = include.await.map_or_else(|why| format!("left out: {why}").into(), Value::from);
 }
 
 /// Drops the last of a list of results until it fits, and says how many are left out.

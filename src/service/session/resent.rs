@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use super::app_tools::{self, AppResult};
 use super::{AppMessage, AppSession, TurnSubscription};
-use crate::base::protocol::{ConversationId, Entry, ImportedMessage, Kind, Result, TurnId, TurnOutcome};
+use crate::base::protocol::{
+    Attachment, ConversationId, Entry, ImportedMessage, Kind, Result, TurnId, TurnOutcome,
+};
 use crate::base::{disk, text};
 use crate::bifrost::ToolSpec;
 use crate::mind::agent::{Agent, Label};
@@ -18,8 +20,11 @@ const MAX_ENTRIES: usize = 120;
 #[derive(Default)]
 pub struct Resent {
     pub history: Vec<ImportedMessage>,
-    /// The user's new message. It may be empty if there are `results`.
+    /// The user's new message. It may be empty if there are `attachments` or `results`.
     pub text: String,
+    pub attachments: Vec<Attachment>,
+    /// Those of `history`. They are needed only if no conversation has that.
+    pub earlier_attachments: Vec<Attachment>,
     pub instructions: String,
     pub tools: Vec<ToolSpec>,
     /// The results of the calls in the last reply.
@@ -39,15 +44,20 @@ struct Exchange {
 impl AppSession {
     /// Starts a turn in the conversation that matches the history. If none does, the history becomes a new one.
     pub async fn send_with_history(&self, agent: &Arc<Agent>, resent: Resent) -> Result<TurnSubscription> {
-        let Resent { history, text, instructions, tools, results } = resent;
+        let Resent { history, text, attachments, earlier_attachments, instructions, tools, results } = resent;
         let _one_at_a_time = agent.choosing.lock().await;
         let text = self.service.base.mask.apply(&text);
         let latest = self.latest_conversations(agent).await?;
-        let (conversation, message) = if results.is_empty() {
+        let known: Vec<_> = latest.iter().map(|(id, _)| id.clone()).collect();
+        let (conversation, mut message) = if results.is_empty() {
             self.place_message(agent, latest, history, text).await?
         } else {
             self.place_results(agent, latest, history, text, &results).await?
         };
+        if !known.contains(&conversation) {
+            message.attachments.extend(earlier_attachments);
+        }
+        message.attachments.extend(attachments);
         let checksum = Some(disk::sha256_hex(instructions.as_bytes()));
         let last_checksum = agent.labels.read(|all| all.get(&conversation)?.instructions.clone()).await;
         let are_new = !instructions.trim().is_empty() && last_checksum != checksum;
@@ -108,8 +118,8 @@ impl AppSession {
             return Ok((conversation, AppMessage { results, ..message }));
         }
         let outputs: Vec<_> = results.iter().map(|result| result.output.as_str()).collect();
-        let outside = Some(("the results of the app's tools".to_owned(), outputs.join("\n\n")));
-        Ok((self.begin_with(agent, history).await?, AppMessage { outside, ..message }))
+        let attachments = vec![Attachment::of_text("the results of the app's tools", outputs.join("\n\n"))];
+        Ok((self.begin_with(agent, history).await?, AppMessage { attachments, ..message }))
     }
 
     async fn begin_with(&self, agent: &Agent, history: Vec<ImportedMessage>) -> Result<ConversationId> {

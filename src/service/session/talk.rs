@@ -8,7 +8,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::AppSession;
 use crate::base::nervous::TurnEvent;
-use crate::base::protocol::{Access, CallResult, ConversationId, Entry, Error, Result, TurnId, TurnOutcome};
+use crate::base::protocol::{
+    Access, Attachment, CallResult, ConversationId, Entry, Error, Result, TurnId, TurnOutcome,
+};
 use crate::bifrost::ToolSpec;
 use crate::mind::agent::{Agent, Label, Message, Permit};
 use crate::store::record;
@@ -23,8 +25,7 @@ pub struct AppMessage {
     pub is_retry: bool,
     /// The app's own instructions to the agent, separate from its user's text.
     pub instructions: Option<String>,
-    /// Attached outside text, as the name of its source and the text itself.
-    pub outside: Option<(String, String)>,
+    pub attachments: Vec<Attachment>,
     pub max_rounds: Option<u32>,
     pub permit: Option<Permit>,
     /// See `Message::app_tools`.
@@ -77,7 +78,7 @@ impl AppSession {
         let message = Message {
             text: request.text,
             is_retry: request.is_retry,
-            outside: request.outside,
+            attachments: request.attachments,
             instructions: request.instructions,
             max_rounds: request.max_rounds,
             permit: request.permit,

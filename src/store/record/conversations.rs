@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use super::{Lines, newest_first};
 use crate::base::disk::{self, At};
@@ -32,10 +32,16 @@ pub struct Conversations {
     /// Whether `upgrade` has finished. The lock is held while it runs.
     is_upgraded: Mutex<bool>,
     current: Mutex<Option<ConversationId>>,
-    /// Maps each incognito conversation's id to its in-RAM file and its client.
-    incognito: Mutex<BTreeMap<ConversationId, (OwnedFd, String)>>,
+    incognito: Mutex<BTreeMap<ConversationId, Incognito>>,
     /// The conversations that have gained messages since the search index last asked.
     changed: Mutex<BTreeSet<ConversationId>>,
+}
+
+/// A conversation that is kept in RAM until its client leaves.
+struct Incognito {
+    file: OwnedFd,
+    blobs: Blobs,
+    client: String,
 }
 
 impl Conversations {
@@ -77,7 +83,14 @@ impl Conversations {
 
     /// Returns the blob store for a conversation's images and recordings.
     pub fn blobs(&self, id: &ConversationId) -> Blobs {
-        Blobs(self.dir.join(format!("{id}.blobs")))
+        if !id.is_incognito() {
+            return Blobs::InFolder(self.blob_dir(id));
+        }
+        self.incognito.locked().get(id).map_or_else(|| Blobs::InMemory(Arc::default()), |it| it.blobs.clone())
+    }
+
+    fn blob_dir(&self, id: &ConversationId) -> PathBuf {
+        self.dir.join(format!("{id}.blobs"))
     }
 
     pub fn current(&self) -> Option<ConversationId> {
@@ -86,7 +99,7 @@ impl Conversations {
 
     pub fn path(&self, id: &ConversationId) -> PathBuf {
         match self.incognito.locked().get(id) {
-            Some((file, _)) => super::lines::path_of(file),
+            Some(incognito) => super::lines::path_of(&incognito.file),
             None => self.dir.join(format!("{id}.jsonl")),
         }
     }
@@ -104,7 +117,8 @@ impl Conversations {
     pub fn create_incognito(&self, client: &str) -> io::Result<ConversationId> {
         let id = ConversationId::generate_incognito();
         let file = rustix::fs::memfd_create("incognito", rustix::fs::MemfdFlags::CLOEXEC)?;
-        self.incognito.locked().insert(id.clone(), (file, client.to_owned()));
+        let incognito = Incognito { file, blobs: Blobs::InMemory(Arc::default()), client: client.to_owned() };
+        self.incognito.locked().insert(id.clone(), incognito);
         Ok(id)
     }
 
@@ -112,7 +126,7 @@ impl Conversations {
         self.incognito
             .locked()
             .iter()
-            .filter(|(_, (_, client))| is_client(client))
+            .filter(|(_, incognito)| is_client(&incognito.client))
             .map(|(id, _)| id.clone())
             .collect()
     }
@@ -155,7 +169,7 @@ impl Conversations {
 
     pub fn remove(&self, id: &ConversationId) -> io::Result<()> {
         let file = self.path(id);
-        let blobs = self.blobs(id).0;
+        let blobs = self.blob_dir(id);
         if id.is_ordinary() {
             Lines::open(&self.dir.with_file_name(DELETED_FILE))?.append(&[id])?;
         }
@@ -293,6 +307,8 @@ impl Conversations {
         let lines = BufReader::new(File::open(&path).at(&path)?).split(b'\n').map_while(io::Result::ok);
         let mut entries = lines.filter_map(|line| serde_json::from_slice::<Entry>(&line).ok());
         let first_message = entries.find_map(|entry| match entry.kind {
+            Kind::User { text, .. } if text.is_empty() => Some((entry.time, "An attachment".into())),
+            Kind::Reflex(run) => Some((entry.time, run.said)),
             Kind::Title { text }
             | Kind::User { text, .. }
             | Kind::Assistant { text, .. }

@@ -28,7 +28,7 @@ async fn http_requests() {
         head(format!("GET /v1/health/?{}", x(n - 12)), String::new()).await
     })
     .await;
-    holds(4 * MIB, "100", "413", async |n| {
+    holds(32 * MIB, "100", "413", async |n| {
         let headers =
             format!("authorization: Bearer {}\r\nexpect: 100-continue\r\ncontent-length: {n}\r\n", api.token);
         head(format!("PATCH {}", api.agent), headers).await

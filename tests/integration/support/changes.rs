@@ -47,6 +47,12 @@ impl Changes {
         }
     }
 
+    pub async fn until(mut self, is_done: impl Fn() -> bool) {
+        while !is_done() {
+            soon("a file to change", self.events.next()).await.unwrap().unwrap();
+        }
+    }
+
     /// Watches a folder recursively. It ignores errors, because the folder may already be deleted.
     fn watch(&mut self, dir: &Path) {
         let names = WatchMask::CREATE | WatchMask::MOVED_TO | WatchMask::DELETE;

@@ -42,7 +42,8 @@ impl Server {
         hints: HashMap<String, OwnedVariant>,
         expiry: i32,
     ) -> u32 {
-        assert_eq!((app, icon, hints.len(), expiry), ("Souveraine", "", 1, 0));
+        let is_sign = title.starts_with("A picture of your screen");
+        assert_eq!((app, icon, hints.len(), expiry), ("Souveraine", "", 1, if is_sign { 8000 } else { 0 }));
         self.last += u32::from(replaces == 0);
         let number = if replaces == 0 { self.last } else { replaces };
         self.shown.send(Shown { number, title, text, has_buttons: !buttons.is_empty() }).unwrap();

@@ -169,6 +169,10 @@ fn message_block<'a>(block: &'a Value, is_user: bool, calls: &mut Calls<'a>) -> 
             require(!text(&block["text"]).trim().is_empty(), "text content blocks must be non-empty")?;
             if is_user { calls.all_answered() } else { Ok(()) }
         }
+        ("image", true) => {
+            require(block["source"]["type"] == "base64", "an image has no source")?;
+            calls.all_answered()
+        }
         ("tool_result", true) => calls.answer(&block["tool_use_id"]),
         ("tool_use", false) => {
             require(is_name(text(&block["id"]), 64) && block["input"].is_object(), "a tool_use is invalid")?;

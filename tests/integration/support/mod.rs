@@ -9,6 +9,7 @@ pub mod dialect_rules;
 mod dock;
 mod mcp;
 mod model;
+mod pictures;
 mod providers;
 mod radicale;
 mod recall;
@@ -29,6 +30,7 @@ pub use desktop::Desktop;
 pub use dock::{Behaviour, Dock};
 pub use mcp::Mcp;
 pub use model::{Model, Reply, Request};
+pub use pictures::{base64, picture, picture_files, picture_sizes, png};
 pub use providers::{CHAT_ROUTE, MESSAGES_ROUTE, RESPONSES_ROUTE, message_item, text_block};
 pub use radicale::{Radicale, ics, in_minutes};
 pub use recall::EMBEDDINGS;
@@ -260,8 +262,12 @@ impl Rig {
     }
 
     pub async fn pipe(&self, input: &str, arguments: &[&str]) -> Run {
+        self.pipe_bytes(input.as_bytes(), arguments).await
+    }
+
+    pub async fn pipe_bytes(&self, input: &[u8], arguments: &[&str]) -> Run {
         let mut child = self.command(PROGRAM).args(arguments).spawn().unwrap();
-        let _ = child.stdin.take().unwrap().write_all(input.as_bytes()).await;
+        let _ = child.stdin.take().unwrap().write_all(input).await;
         let output = soon("a command", child.wait_with_output()).await.unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
         Run { code: output.status.code().unwrap(), out: text(output.stdout), err: text(output.stderr) }

@@ -142,3 +142,23 @@ fn a_sentence_may_end_in_its_time() {
         assert!(split(typed).is_err(), "{typed}");
     }
 }
+
+#[test]
+fn a_time_before_something_is_never_taken_to_count_from_now() {
+    let split = |typed: &str| {
+        let words: Vec<_> = typed.split(' ').map(str::to_owned).collect();
+        split_time_and_text(words[0].clone(), &words[1..]).map(|(time, _)| time).ok()
+    };
+    for typed in [
+        "me an hour before the dentist to floss",
+        "10 minutes before I leave lock up",
+        "5 minutes before each meeting with Ana pack",
+    ] {
+        assert_eq!(split(typed), None, "{typed}");
+    }
+    for typed in
+        ["me to get water 10 minutes before each meeting", "me 10 minutes before each meeting to get water"]
+    {
+        assert_eq!(split(typed).as_deref(), Some("10 minutes before each meeting"), "{typed}");
+    }
+}

@@ -26,3 +26,21 @@ pub use trigger::{Trigger, is_app};
 pub use unquoted::split_time_and_text;
 pub use watch::{FileChange, Unit, Watch};
 pub use when::{MAX_CLOCK_SKEW, When};
+
+/// Returns the words in their plainest spelling, as "25" for "Twenty-five".
+pub fn in_digits(typed: &str) -> String {
+    words::plain(typed).join(" ")
+}
+
+/// Whether the words are a length of time, and nothing else.
+pub fn is_span(typed: &str) -> bool {
+    span::parse(&words::borrowed(&words::plain(typed))).is_some()
+}
+
+/// Whether the words are a time such as "4pm", with no day.
+pub fn is_time_of_day(typed: &str) -> bool {
+    let plain = words::plain(typed);
+    let words = words::borrowed(&plain);
+    let words = words.strip_prefix(&["at"]).unwrap_or(&words);
+    !words.iter().any(|word| ["today", "tonight", "this"].contains(word)) && daytime::parse(words).is_some()
+}

@@ -51,7 +51,9 @@ pub fn split_time_and_text(first: String, rest: &[String]) -> Result<(String, St
     let lower: Vec<_> = typed.iter().map(|word| word.trim_matches([',', '(', ')']).to_lowercase()).collect();
     let plain: Vec<_> = lower.iter().map(|word| words::plain_word(word)).collect();
     let words = words::borrowed(&plain);
-    if words.len() < 2 || phrase::parse(&typed.join(" "), &now).is_ok() {
+    let whole = phrase::parse(&typed.join(" "), &now);
+    // An event's title would take the text in too.
+    if words.len() < 2 || (whole.is_ok() && !is_before_event(&whole)) {
         return Err("give a time and a text, as in: 'tomorrow at 5' Call the bank".into());
     }
     let count = length_of_time(&words, &lower, &now);
@@ -59,7 +61,10 @@ pub fn split_time_and_text(first: String, rest: &[String]) -> Result<(String, St
     let ends_in_name = match Watch::parse(&typed[..count].join(" ")) {
         Some((Ok(Watch::Network(_)), _)) => true,
         Some((Ok(Watch::Event { .. }), _)) => {
-            words[..count].iter().any(|word| ["called", "named"].contains(word))
+            let last = words[count - 1].trim_end_matches('s');
+            !["event", "meeting", "appointment", "start", "begin"].contains(&last)
+                || words[..count].iter().any(|word| ["called", "named", "with"].contains(word))
+                || words.get(count) == Some(&"with")
         }
         _ => false,
     };
@@ -72,12 +77,15 @@ pub fn split_time_and_text(first: String, rest: &[String]) -> Result<(String, St
         return Ok(split.unwrap_or_else(|| (typed[..count].join(" "), typed[count..].join(" "))));
     };
     let gaps = Gaps::of(time, when.repeats(), &now);
-    let is_cut = continues_time(text) || ends_number(time, text);
+    // "An hour before I leave" is not "in an hour".
+    let is_relative = matches!(text, ["before" | "after", ..])
+        && span::parse(time.strip_prefix(&["me"]).unwrap_or(time)).is_some();
+    let is_cut = is_relative || continues_time(text) || ends_number(time, text);
     let start =
         if is_cut { Some(0) } else { (0..text.len()).find(|at| gaps.is_filled_by(&text[*at..], &now)) };
     match start {
         Some(start) => Err(refusal(&typed[count + start..].join(" "))),
-        None => Ok((typed[..count].join(" "), typed[count..].join(" "))),
+        None => Ok((typed[usize::from(words[0] == "me")..count].join(" "), typed[count..].join(" "))),
     }
 }
 
@@ -97,17 +105,19 @@ fn time_at_end(
         match words[*start..] {
             // "Room 5" and "walk for 30 minutes" name no time, and "call back" no event.
             [word] if is_number(word) || may_begin_a_text(word) && !TIME_WORDS.contains(&word) => false,
+            ["the" | "of" | "me", ..] => false,
+            _ if is_before_event(&when) => true,
             [first, ..] if when.as_ref().is_ok_and(When::is_event) => {
                 ["when", "whenever", "next", "every", "once"].contains(&first)
             }
-            ["the" | "of" | "me", ..] => false,
             ref time => when.is_ok() && (span::parse(time).is_none()),
         }
     };
     let start = (typed.len().saturating_sub(MAX_WORDS).max(skipped + 1)..typed.len()).find(is_time)?;
     let text = &words[skipped..start];
     // A number before the time may be its first part, as in "buy 2 tomorrow" or "at 5 30 tomorrow".
-    let is_cut = is_number(words[start])
+    let is_cut = (is_number(words[start])
+        && !is_before_event(&phrase::parse(&typed[start..].join(" "), now)))
         || text.last().is_some_and(|last| {
             JOINING_WORDS.contains(last) && !["on", "in", "back", "to"].contains(last)
                 || starts_with_digit(last)
@@ -121,6 +131,10 @@ fn time_at_end(
             None => Ok((typed[start..].join(" "), typed[skipped..start].join(" "))),
         },
     )
+}
+
+fn is_before_event(when: &Result<When, String>) -> bool {
+    matches!(when, Ok(When::Watching { watch: Watch::Event { .. }, .. }))
 }
 
 fn refusal(words: &str) -> String {

@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, SpanRelativeTo};
 
-use super::{day, span, words};
+use super::{day, daytime, span, words};
 use crate::action::calendar::MAX_LEAD;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -93,13 +93,14 @@ fn is_path(text: &str) -> bool {
     text == "~" || text.starts_with("~/") || text.starts_with('/')
 }
 
-/// Reads "10 minutes before each meeting", "an hour before the dentist appointment" and "1 day before the event
-/// called Exam".
+/// Reads "10 minutes before each meeting", "an hour before the dentist appointment", "the day before my flight" and
+/// "1 day before the event called Exam".
 fn before_event(words: &[&str]) -> Option<(Result<Watch, String>, bool)> {
     const NOUNS: [&str; 3] = ["event", "meeting", "appointment"];
     let is_noun = |word: &str| NOUNS.contains(&word.strip_suffix('s').unwrap_or(word));
     let (lead, rest) = words.split_at(words.iter().take(8).position(|word| *word == "before")?);
-    let lead = span::parse(&words::borrowed(&words::plain(&lead.join(" "))))?;
+    let lead = if lead == ["the", "day"] { "1 day".into() } else { lead.join(" ") };
+    let lead = span::parse(&words::borrowed(&words::plain(&lead)))?;
     let lead = lead.to_duration(SpanRelativeTo::days_are_24_hours()).unwrap_or(SignedDuration::MAX);
     let rest = &rest[1..];
     let rest = rest.strip_suffix(&["starts"]).or(rest.strip_suffix(&["begins"])).unwrap_or(rest);
@@ -108,18 +109,36 @@ fn before_event(words: &[&str]) -> Option<(Result<Watch, String>, bool)> {
     };
     let (determiners, rest) = rest.split_at(rest.iter().take_while(is_determiner).count());
     let (noun, title) = match rest {
-        [noun, "called" | "named", title @ ..] if is_noun(noun) && !title.is_empty() => (noun, title),
+        [noun, "called" | "named" | "with", title @ ..] if is_noun(noun) && !title.is_empty() => {
+            (noun, title)
+        }
         [title @ .., noun]
             if is_noun(noun) && title.len() <= 3 && !title.iter().any(|word| is_noun(word)) =>
         {
             (noun, title)
         }
+        title if is_title(title) && !title.iter().any(|word| is_noun(word)) => (&"", title),
         _ => return None,
     };
     let repeats = noun.ends_with('s')
         || determiners.iter().any(|word| ["each", "every", "any", "a", "an"].contains(word));
     let watch = Some(Watch::Event { lead, title: joined(title) }).filter(|_| lead <= MAX_LEAD);
     Some((watch.ok_or_else(|| "a schedule can run at most 7 days before an event".into()), repeats))
+}
+
+/// Whether these words can be an event's title, as opposed to a day or a time.
+fn is_title(typed: &[&str]) -> bool {
+    let plain = words::plain(&typed.join(" "));
+    let is_time = |word: &String| {
+        let is_clock = word != "1:1" && daytime::parse(&[word]).is_some();
+        let is_day =
+            day::weekday(word).is_some() || day::month(word).is_some() || day::ordinal(word).is_some();
+        is_clock
+            || is_day
+            || day::is_unit(word)
+            || ["today", "tomorrow", "tonight", "i", "then", "that"].contains(&&**word)
+    };
+    (1..=6).contains(&typed.len()) && !plain.iter().any(is_time)
 }
 
 fn files(words: &[&str], typed: &[&str]) -> Option<Result<Watch, String>> {

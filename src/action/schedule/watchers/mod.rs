@@ -13,6 +13,7 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use calendar::confirm;
 use jiff::Timestamp;
 use tokio::sync::{Mutex, OnceCell, mpsc};
 use tokio::task::JoinSet;

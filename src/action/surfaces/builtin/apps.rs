@@ -26,6 +26,7 @@ effect = "read"
 
 [methods.launch]
 summary = "Start an app"
+phrases = ["(open|launch|start) $app"]
 parameters = [{ name = "app", type = "app" }]
 effect = "reversible"
 expect = { at = "/running", contains = "$app", within = 8 }
@@ -34,6 +35,7 @@ undo = { method = "close", arguments = { app = "$app" }, unless_changed = ["/run
 
 [methods.focus]
 summary = "Bring a running app to the front"
+phrases = ["(switch to|focus) $app"]
 parameters = [{ name = "app", type = "app" }]
 effect = "reversible"
 expect = { at = "/focused", equals = "$app" }

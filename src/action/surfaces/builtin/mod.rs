@@ -7,6 +7,7 @@ mod open;
 mod power;
 mod quiet;
 mod screen;
+mod screenshot;
 mod usb;
 mod web;
 

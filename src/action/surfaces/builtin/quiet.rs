@@ -21,6 +21,10 @@ summary = "Do not disturb"
 
 [methods.set]
 summary = "Turn do-not-disturb on or off"
+phrases = [
+    "[turn on] do not disturb [on]",
+    { say = "(turn off do not disturb|do not disturb off)", arguments = { on = false } },
+]
 parameters = [
     { name = "on", type = "boolean", default = true },
     { name = "minutes", type = "integer", min = 0, max = 10080, default = 0, summary = "0 is until it is turned off" },

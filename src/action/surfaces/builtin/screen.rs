@@ -1,4 +1,4 @@
-//! The `screen` surface: locks the session, turns the screen on or off, and sets its brightness.
+//! The `screen` surface: locks the session, turns the screen on or off, sets its brightness, and looks at it.
 
 use std::sync::Mutex;
 
@@ -7,7 +7,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
-use super::{BuiltIn, Device, or_else};
+use super::{BuiltIn, Device, or_else, screenshot};
+use crate::action::authority::{ActionSpec, Always};
 use crate::action::surfaces::provider::{Provider, ProviderError, Reply};
 use crate::base::protocol::RefusalCode::{RefusedByState, Unavailable};
 use crate::base::sync::{Locked, blocking};
@@ -24,7 +25,7 @@ pub const SURFACE: BuiltIn = BuiltIn {
 
 const MANIFEST: &str = r#"
 surface = "screen"
-summary = "The lock, the panel and its brightness"
+summary = "The lock, the panel, its brightness and what it shows"
 
 [methods.lock]
 summary = "Lock the session"
@@ -39,8 +40,15 @@ effect = "disruptive"
 when_locked = "allow"
 expect = { at = "/on", equals = "$on", within = 3 }
 
+[methods.look]
+summary = "See what is on the screen"
+effect = "disruptive"
+only_reads = true
+timeout = 30
+
 [methods.brightness]
 summary = "Set the backlight"
+phrases = ["[set] [the] [screen] brightness [to] $percent [percent]"]
 parameters = [{ name = "percent", type = "integer", min = 0, max = 100 }]
 effect = "reversible"
 expect = { at = "/brightness", equals = "$percent" }
@@ -76,12 +84,23 @@ impl Provider for Screen {
                         .unwrap_or_else(|_| Err(ProviderError::unavailable("sessiond: it does not answer")));
                     or_else(first, &[Unavailable, RefusedByState], ask_session("Lock", &())).await
                 }
+                "look" => Box::pin(screenshot::take(&self.device))
+                    .await
+                    .map(|picture| Some(json!({"pictures": [picture.to_base64()]}))),
                 "turn" => {
                     self.device.ask_sessiond(Op::Screen { on: arguments["on"] == true }).await.map(|_| None)
                 }
                 _ => self.set_brightness(arguments["percent"].as_f64().unwrap_or(100.0)).await,
             }
         })
+    }
+
+    fn restrict(&self, method: &str, spec: ActionSpec) -> ActionSpec {
+        if method != "look" {
+            return spec;
+        }
+        let summary = "Take one picture of everything on your screens, and send it to the model".into();
+        ActionSpec { summary, always: Always::Never, needs_conversation: true, ..spec }
     }
 
     fn state(&self) -> BoxFuture<'_, Result<Value, ProviderError>> {

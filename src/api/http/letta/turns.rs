@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use super::conversations;
 use super::messages::{MessageEncoder, is_wanted, run_id};
 use crate::api::http::error::{ApiError, ApiResult};
-use crate::api::http::input::{Body, InputMessage, Params, refuse_fields, text_of};
+use crate::api::http::input::{Body, InputMessage, Params, Pictures, refuse_fields, text_of};
 use crate::api::http::stream::{self, Streams, data};
 use crate::base::clock::Clock;
 use crate::base::nervous::TurnEvent;
@@ -58,20 +58,23 @@ struct Run {
 impl MessageRequest {
     fn to_app_message(&self) -> ApiResult<AppMessage> {
         refuse_fields(&self.rest, &UNSUPPORTED)?;
-        let mut texts = Vec::from_iter(self.input.as_ref().map(text_of).transpose()?);
+        let mut pictures = Pictures::default();
+        let mut texts =
+            Vec::from_iter(self.input.as_ref().map(|input| pictures.take_from(input)).transpose()?);
         let mut instructions = Vec::new();
         for InputMessage { role, content } in self.messages.iter().flatten() {
             match role.as_str() {
-                "user" => texts.push(text_of(content)?),
+                "user" => texts.push(pictures.take_from(content)?),
                 "system" => instructions.push(text_of(content)?),
                 _ => return Err(ApiError::unsupported("messages other than the user's and the system's")),
             }
         }
-        if texts.concat().trim().is_empty() {
+        if texts.concat().trim().is_empty() && pictures.is_empty() {
             return Err(ApiError::invalid("give input, or messages with one of the user's"));
         }
         Ok(AppMessage {
             text: texts.join("\n\n"),
+            attachments: pictures.into_attachments(Pictures::SOURCE),
             instructions: (!instructions.is_empty()).then(|| instructions.join("\n\n")),
             // Letta counts the final answer as a step, but it is not a tool round.
             max_rounds: self.max_steps.map(|steps| steps.saturating_sub(1)),

@@ -7,8 +7,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::api::http::error::{ApiError, ApiResult};
-use crate::api::http::input::{refuse_fields, text_of};
-use crate::base::protocol::{ImportedMessage, Object};
+use crate::api::http::input::{Pictures, refuse_fields, text_of};
+use crate::base::protocol::{Attachment, ImportedMessage, Object};
 use crate::base::text;
 use crate::bifrost::{ToolSpec, is_name_character};
 use crate::service::{AppResult, Resent};
@@ -34,7 +34,7 @@ pub struct ChatRequest {
 struct ChatMessage {
     #[serde(default)]
     role: String,
-    /// Text, or a list of parts of the type text.
+    /// Text, or a list of parts of the types text and image_url.
     #[serde(default)]
     content: Value,
     /// For the role tool: the call that this is the result of.
@@ -73,8 +73,14 @@ impl ChatRequest {
         let mut resent = Resent { tools: self.tools()?, ..Resent::default() };
         let mut instructions = Vec::new();
         let mut texts = Vec::new();
+        let (mut old_pictures, mut new_pictures) = (Pictures::default(), Pictures::default());
         for (index, ChatMessage { role, content, tool_call_id }) in self.messages.iter().enumerate() {
-            let content = text_of(content)?;
+            let before = old_pictures.len();
+            let content = match role.as_str() {
+                "system" | "developer" => text_of(content)?,
+                _ if index >= first_new => new_pictures.take_from(content)?,
+                _ => old_pictures.take_from(content)?,
+            };
             match (role.as_str(), index >= first_new) {
                 ("system" | "developer", _) => instructions.push(content),
                 ("user", true) => texts.push(content),
@@ -84,7 +90,9 @@ impl ChatRequest {
                         .ok_or_else(|| ApiError::invalid("a tool message needs tool_call_id"))?;
                     resent.results.push(AppResult { call_id, output: content });
                 }
-                ("user" | "assistant", false) if !content.trim().is_empty() => {
+                ("user" | "assistant", false)
+                    if !content.trim().is_empty() || old_pictures.len() > before =>
+                {
                     resent.history.push(ImportedMessage {
                         role: role.clone(),
                         content,
@@ -101,7 +109,10 @@ impl ChatRequest {
         instructions.extend(self.demand_for_call());
         resent.instructions = instructions.join("\n\n");
         resent.text = texts.join("\n\n");
-        if resent.text.trim().is_empty() && resent.results.is_empty() {
+        old_pictures.keep_last(Attachment::MAX.saturating_sub(new_pictures.len()));
+        resent.earlier_attachments = old_pictures.into_attachments("the pictures of earlier messages");
+        resent.attachments = new_pictures.into_attachments(Pictures::SOURCE);
+        if resent.text.trim().is_empty() && resent.results.is_empty() && resent.attachments.is_empty() {
             return Err(ApiError::invalid("the last message must be the user's, and not empty"));
         }
         Ok(resent)

@@ -27,7 +27,14 @@ pub struct ShellReport {
     locked: Option<bool>,
     do_not_disturb: Option<bool>,
     screen_shared: Option<bool>,
+    microphone: Option<bool>,
     form_factor: Option<FormFactor>,
+}
+
+impl ShellReport {
+    pub fn of_microphone(is_open: bool) -> Self {
+        Self { microphone: Some(is_open), ..Self::default() }
+    }
 }
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -79,6 +86,7 @@ impl Shells {
             locked.map(|is| Evidence::new(key::LOCKED, is, 0.95)),
             any(|report| report.do_not_disturb).map(|is| Evidence::new(key::QUIET, is, 0.95)),
             any(|report| report.screen_shared).map(|is| Evidence::new(key::SHARED, is, 0.95)),
+            Some(Evidence::new(key::MICROPHONE, any(|report| report.microphone) == Some(true), 0.95)),
             form_factor
                 .map(|form| Evidence::new(key::FORM_FACTOR, crate::base::protocol::wire_name(form), 0.95)),
         ];

@@ -113,7 +113,7 @@ async fn summarise(agent: &Agent, turn: &Turn, old: &Tail) -> Output {
     }
     let room = turn.pressure().window.map_or(usize::MAX, |window| fit::guess_bytes(window) / 4 * 3);
     let lines = view::messages(old, "", room).0.into_iter().map(|message| match message {
-        Message::User(text) => format!("Person: {text}"),
+        Message::User { text, .. } => format!("Person: {text}"),
         Message::Tool { output, .. } => format!("Result: {output}"),
         Message::Assistant { text, calls, .. } => {
             format!(

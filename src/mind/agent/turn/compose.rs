@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 use std::io;
 
 use super::fit::{self, Fit};
+use super::pictures::Sight;
 use super::pressure::{self, Pressure};
 use super::{Log, Turn};
 use crate::action::authority::Gate;
 use crate::action::surfaces::Manifest;
 use crate::base::clock::Clock;
 use crate::base::mask::Mask;
-use crate::base::protocol::{Bandwidth, Carryover, Kind, Provenance, View};
+use crate::base::protocol::{Attachment, Bandwidth, Carryover, Entry, Kind, Provenance, View};
 use crate::base::sync::Locked;
 use crate::base::text;
 use crate::bifrost::{Action, Request, ToolSpec};
@@ -28,6 +29,8 @@ pub struct Composer {
     /// The tools that the agent has looked up with `skill`, or `None` in a turn without tools.
     pub tools: Option<BTreeSet<&'static str>>,
     pub forbids_calls: bool,
+    /// It is 0 for a model that cannot see.
+    pub max_pictures: usize,
     pub bandwidth: Option<Bandwidth>,
     /// The surfaces, if the model gets actions in place of tools.
     pub action_surfaces: Option<Vec<Manifest>>,
@@ -43,6 +46,7 @@ impl Composer {
             fit: Fit::default(),
             tools: None,
             forbids_calls: false,
+            max_pictures: Attachment::MAX,
             bandwidth: None,
             action_surfaces: None,
             prompt_inputs,
@@ -60,18 +64,19 @@ impl Composer {
     pub async fn compose(&mut self, turn: &Turn, model: &str, gate: &Gate) -> io::Result<Vec<Kind>> {
         let log = &mut *turn.log.lock().await;
         log.load_tail(self.fit.window).await?;
-        let mut notices = Vec::from_iter(self.set_prompt_and_tools(turn));
+        let system_notice = self.set_prompt_and_tools(turn);
         self.narrow_actions(turn, log).await?;
         let fixed_bytes = self.request.bytes();
         let room = self.fit.bytes(&log.tail().entries).saturating_sub(fixed_bytes);
-        let mut whole = view::whole(&turn.readable(log.tail(), gate), model);
+        let sight = Sight { max: self.max_pictures, room: room / 4 * 3 };
+        let mut whole = view::whole(&sight.apply(turn.readable(log.tail(), gate)), model);
         if view::bytes(&whole) > room
             && let Some(view) = self.view_after_overflow(log.tail(), room)
         {
             let provenance = log.tail().provenance();
             turn.append_to(log, &provenance, vec![Kind::View(view)]).await?;
             self.prompt_inputs.read_set.forget_tool_reads();
-            whole = view::whole(&turn.readable(log.tail(), gate), model);
+            whole = view::whole(&sight.apply(turn.readable(log.tail(), gate)), model);
         }
         let estimate = fit::tokens(fixed_bytes + view::bytes(&whole), &log.tail().entries);
         let pressure = Pressure::measure(estimate, self.fit.window, log.tail());
@@ -82,7 +87,7 @@ impl Composer {
             turn.append_to(log, &Provenance::default(), vec![warning]).await?;
         }
 
-        let readable = turn.readable(log.tail(), gate);
+        let readable = sight.apply(turn.readable(log.tail(), gate));
         let mut provenance = readable.provenance();
         provenance.join(&self.prompt_inputs.provenance());
         *turn.window_provenance.locked() = provenance;
@@ -92,17 +97,17 @@ impl Composer {
         if clip < usize::MAX {
             self.prompt_inputs.read_set.forget_tool_reads();
         }
-        let is_input_clipped = log.unread.iter().any(|kind| match kind {
-            Kind::User { text, .. } | Kind::Outside { text, .. } => text.len() > clip,
-            _ => false,
-        });
-        if is_input_clipped {
-            notices.push(format!("That is too long for the model's window, so the agent reads only its first and last {} bytes.", clip / 2));
-        }
-        for notice in notices.into_iter().map(|text| Kind::Notice { text }) {
-            if log.tail().entries.iter().all(|entry| entry.kind != notice) {
-                turn.append_to(log, &Provenance::default(), vec![notice]).await?;
-            }
+        let (earlier, own) = log.split_at(&turn.id);
+        // The user hears of `system/` once, and of what is missing from a message each time.
+        let notices = [
+            system_notice.filter(|text| is_new(text, earlier)),
+            clipped_notice(&log.unread, clip),
+            sight.notice(own),
+        ];
+        let notices = notices.into_iter().flatten().filter(|text| is_new(text, own));
+        let notices: Vec<_> = notices.map(|text| Kind::Notice { text }).collect();
+        if !notices.is_empty() {
+            turn.append_to(log, &Provenance::default(), notices).await?;
         }
         Ok(std::mem::take(&mut log.unread))
     }
@@ -177,4 +182,18 @@ impl Composer {
             carryover: Carryover { warned: pressure::warned(tail), ..carryover },
         })
     }
+}
+
+fn clipped_notice(unread: &[Kind], clip: usize) -> Option<String> {
+    let is_clipped = |kind: &Kind| matches!(kind, Kind::User { text, .. } | Kind::Outside { text, .. } if text.len() > clip);
+    unread.iter().any(is_clipped).then(|| {
+        format!(
+            "That is too long for the model's window, so the agent reads only its first and last {} bytes.",
+            clip / 2
+        )
+    })
+}
+
+fn is_new(notice: &str, entries: &[Entry]) -> bool {
+    !entries.iter().any(|entry| matches!(&entry.kind, Kind::Notice { text } if text == notice))
 }

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use super::Turn;
+use crate::base::config::Provider;
 use crate::bifrost::{Error, Retries};
 
 /// The retry limit for failures that occur before the model, and so its own limit, is known.
@@ -12,7 +13,10 @@ const RETRIES_WITHOUT_MODEL: u32 = 2;
 const PATIENCE_BEFORE_FALLBACK: Duration = Duration::from_secs(10);
 
 /// The fallback models that this turn has not tried yet.
-pub struct Fallbacks(VecDeque<String>);
+pub struct Fallbacks {
+    for_outages: VecDeque<String>,
+    pub for_pictures: Option<String>,
+}
 
 /// The failures of one model at one step.
 #[derive(Default)]
@@ -32,21 +36,29 @@ pub enum Next {
 impl Fallbacks {
     /// Background work has none, since it can wait, and nobody is there to be told. Nor has a turn for which the
     /// user named the model.
-    pub fn of(turn: &Turn, configured: &[String]) -> Self {
+    pub fn of(turn: &Turn, config: &Provider) -> Self {
         let applies = turn.pass().is_none() && turn.origin.model.is_none();
-        Self(configured.iter().filter(|name| applies && !name.trim().is_empty()).cloned().collect())
+        let for_outages = config.fallback_models.iter().filter(|name| applies && !name.trim().is_empty());
+        Self {
+            for_outages: for_outages.cloned().collect(),
+            for_pictures: config.vision_model.clone().filter(|_| applies),
+        }
+    }
+
+    pub fn is_last_model(&self) -> bool {
+        self.for_outages.is_empty()
     }
 
     /// `elapsed` is how long the failed attempt took.
     pub fn after(&mut self, error: &Error, elapsed: Duration, failures: &mut Failures) -> Next {
         failures.count += 1;
-        self.0.retain(|name| Some(name) != failures.model.as_ref());
+        self.for_outages.retain(|name| Some(name) != failures.model.as_ref());
         let wait = failures.retries.get_or_insert_with(|| Retries::new(RETRIES_WITHOUT_MODEL)).after(error);
         let is_worth_waiting =
             failures.count == 1 && wait.is_some_and(|wait| elapsed + wait <= PATIENCE_BEFORE_FALLBACK);
         if error.is_outage()
             && !is_worth_waiting
-            && let Some(name) = self.0.pop_front()
+            && let Some(name) = self.for_outages.pop_front()
         {
             return Next::FallBackTo(name);
         }

@@ -63,8 +63,7 @@ async fn deliver(agent: &Agent, root: &Turn, job: &Job, report: &Content) {
         other => format!("A background {what} has {}", wire_name(other)),
     };
     let notice = format!("{ended}: {title}");
-    let entries =
-        vec![Kind::Outside { source, text: report.to_text() }, Kind::Notice { text: notice.clone() }];
+    let entries = vec![Kind::outside(source, report.to_text()), Kind::Notice { text: notice.clone() }];
     agent.add_to(&root.conversation, entries, &job.provenance()).await;
     if status == JobStatus::Stopped {
         return;

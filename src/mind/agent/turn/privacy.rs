@@ -171,7 +171,8 @@ fn without_words(entry: &Entry) -> Option<Entry> {
 fn placeholder(entry: &Entry) -> Option<Entry> {
     let kind = match &entry.kind {
         Kind::ToolResult(result) => {
-            Kind::ToolResult(CallResult { output: WITHHELD.into(), outside: None, ..result.clone() })
+            let output = WITHHELD.into();
+            Kind::ToolResult(CallResult { output, outside: None, media: Vec::new(), ..result.clone() })
         }
         input if input.is_input() => Kind::context("privacy", WITHHELD),
         _ => return None,

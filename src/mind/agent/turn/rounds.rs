@@ -9,7 +9,7 @@ use futures_util::future::BoxFuture;
 
 use super::repeats::Repeats;
 use super::step::{Answer, EarlyEnd, Steps};
-use super::{Turn, after, claims, compact, prepare, small_talk};
+use super::{Turn, after, claims, compact, prepare, reflex, small_talk};
 use crate::action::authority::Gate;
 use crate::base::nervous::TurnEvent;
 use crate::base::protocol::{Call, CallResult, Kind, Provenance, TurnOutcome, Urgency};
@@ -48,6 +48,7 @@ async fn run_to_end(agent: Arc<Agent>, turn: Arc<Turn>) -> End {
         let (outcome, detail) = match AssertUnwindSafe(respond(&agent, &turn).boxed()).catch_unwind().await {
             Ok(Ok(end)) => end,
             Ok(Err(EarlyEnd::Stopped)) => (TurnOutcome::Stopped, String::new()),
+            Ok(Err(EarlyEnd::Answered)) => (TurnOutcome::Completed, String::new()),
             Ok(Err(EarlyEnd::Failed(why))) => (TurnOutcome::Failed, why),
             Err(_) => {
                 (TurnOutcome::Failed, "A bug in Souveraine ended this turn; the log says where.".into())
@@ -99,6 +100,9 @@ async fn respond(agent: &Arc<Agent>, turn: &Arc<Turn>) -> Result<End, EarlyEnd> 
         let compacted = turn.stop.run_until_cancelled(compact::on_request(agent, turn)).await;
         return Ok((TurnOutcome::Completed, compacted.ok_or(EarlyEnd::Stopped)?.map_err(EarlyEnd::Failed)?));
     }
+    if reflex::accept_offer(agent, turn).await? {
+        return Err(EarlyEnd::Answered);
+    }
     if turn.is_in_conversation() && turn.origin.delegate.sees_private {
         surface_pending(agent, turn).await;
     }
@@ -111,6 +115,9 @@ async fn respond(agent: &Arc<Agent>, turn: &Arc<Turn>) -> Result<End, EarlyEnd> 
     let steps = Steps::new(agent, turn, settings, prompt_inputs);
     let rounds = Rounds { turn, steps, context, gate: &agent.services.gate, repeats: Repeats::default() };
     let end = Box::pin(rounds.run(limit)).await;
+    if let Ok((TurnOutcome::Completed, _)) = end {
+        Box::pin(reflex::learn(agent, turn)).await?;
+    }
 
     // The snapshot only saves time in the next turn, so failing to take it must not fail this one.
     if turn.is_in_conversation()

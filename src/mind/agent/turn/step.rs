@@ -11,8 +11,8 @@ use tokio::time::Instant;
 use super::compose::Composer;
 use super::fallback::{Failures, Fallbacks, Next};
 use super::fit::Fit;
-use super::{Turn, spending};
-use crate::base::protocol::{self, Call, Kind, Progress, Stage, Step};
+use super::{Turn, pictures, reflex, spending};
+use crate::base::protocol::{self, Attachment, Call, Kind, Progress, Stage, Step};
 use crate::bifrost::{self, Delta, Ending, Model, Reply, Retries};
 use crate::mind::agent::profile::LlmConfig;
 use crate::mind::agent::prompt::PromptInputs;
@@ -22,6 +22,8 @@ use crate::mind::agent::{Agent, TurnServices};
 pub enum EarlyEnd {
     Stopped,
     Failed(String),
+    /// A reflex has answered the message.
+    Answered,
 }
 
 #[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
@@ -61,8 +63,15 @@ type Attempt = Result<Result<Answer, bifrost::Error>, EarlyEnd>;
 impl<'a> Steps<'a> {
     pub fn new(agent: &'a Agent, turn: &'a Turn, settings: LlmConfig, prompt_inputs: PromptInputs) -> Self {
         let composer = Composer::new(prompt_inputs, agent.base.mask.clone(), agent.base.clock.clone());
-        let fallbacks = Fallbacks::of(turn, &agent.base.settings().config.bifrost.fallback_models);
-        Self { agent, services: &agent.services, turn, settings, fallbacks, fallback_note: None, composer }
+        Self {
+            agent,
+            services: &agent.services,
+            turn,
+            settings,
+            fallbacks: Fallbacks::of(turn, &agent.base.settings().config.bifrost),
+            fallback_note: None,
+            composer,
+        }
     }
 
     /// Returns roughly how many bytes one tool result may take.
@@ -86,6 +95,19 @@ impl<'a> Steps<'a> {
                         window.zip(prompt_tokens).map(|(window, sent)| f64::from(window) / f64::from(sent));
                     self.composer.fit.shrink(self.composer.request.bytes(), share);
                 }
+                // Few servers say in advance that a model cannot see, and each words its refusal differently.
+                Err(error @ bifrost::Error::Rejected(_))
+                    if self.composer.request.pictures().next().is_some() =>
+                {
+                    self.send_fewer_pictures(&error).await?;
+                }
+                Err(error)
+                    if error.is_outage()
+                        && self.fallbacks.is_last_model()
+                        && Box::pin(reflex::answer(self.agent, self.turn)).await? =>
+                {
+                    return Err(EarlyEnd::Answered);
+                }
                 Err(error) => match self.fallbacks.after(&error, began.elapsed(), &mut state.failures) {
                     Next::RetryAfter(wait) => self.wait_for_retry(&error, wait, state.failures.count).await?,
                     Next::FallBackTo(model) => self.fall_back(&model, &error, &mut state).await?,
@@ -97,9 +119,7 @@ impl<'a> Steps<'a> {
 
     async fn attempt(&mut self, state: &mut RetryState) -> Attempt {
         let turn = self.turn;
-        let on_progress = |progress| turn.emit_delta(Delta::Progress(progress));
-        let lookup = Box::pin(self.services.bifrost.model(self.settings.model.as_deref(), on_progress));
-        let model = match self.unless_stopped(lookup).await? {
+        let model = match self.choose_model(state).await? {
             Ok(model) => model,
             Err(error) => return Ok(Err(error)),
         };
@@ -124,6 +144,11 @@ impl<'a> Steps<'a> {
         Box::pin(self.recall()).await?;
         let new_inputs = self.composer.compose(turn, &model.id, gate).await?;
         state.read_raised_hand |= new_inputs.contains(&Kind::RaisedHand);
+        pictures::load(
+            &mut self.composer.request,
+            &self.agent.records.conversations.blobs(&turn.conversation),
+        )
+        .await?;
 
         let mut reply = Reply::default();
         reply.may_be_empty = turn.pass().is_some();
@@ -145,6 +170,43 @@ impl<'a> Steps<'a> {
             self.record(&model, reply, true).await?;
         }
         failure
+    }
+
+    /// Finds the model. If the turn is about a picture that it cannot see, `vision_model` takes over.
+    async fn choose_model(
+        &mut self,
+        state: &mut RetryState,
+    ) -> Result<Result<Model, bifrost::Error>, EarlyEnd> {
+        loop {
+            let on_progress = |progress| self.turn.emit_delta(Delta::Progress(progress));
+            let lookup = Box::pin(self.services.bifrost.model(self.settings.model.as_deref(), on_progress));
+            let model = match self.unless_stopped(lookup).await? {
+                Ok(model) => model,
+                failed => return Ok(failed),
+            };
+            if model.is_blind() {
+                self.composer.max_pictures = 0;
+            }
+            let needs_other = self.composer.max_pictures == 0
+                && self.turn.is_about_pictures(model.window(self.settings.context_window)).await?;
+            let Some(other) = self.fallbacks.for_pictures.take_if(|_| needs_other) else {
+                return Ok(Ok(model));
+            };
+            self.hand_over(&other, &format!("{} cannot see pictures", model.name), "", state).await?;
+        }
+    }
+
+    /// Leaves out the pictures of earlier turns, or all if there are no others, and tells the user of the latter.
+    async fn send_fewer_pictures(&mut self, error: &bifrost::Error) -> io::Result<()> {
+        tracing::warn!("a request of {} is tried again with fewer pictures", self.turn.id);
+        let own = self.turn.pictures().await;
+        self.composer.max_pictures = if own < self.composer.request.pictures().count() { own } else { 0 };
+        self.composer.request.messages.clear();
+        if own > 0 && self.composer.max_pictures == 0 {
+            let text = format!("The request with the pictures was refused: {error}");
+            self.turn.append(vec![Kind::Notice { text }]).await?;
+        }
+        Ok(())
     }
 
     async fn recall(&self) -> Result<(), EarlyEnd> {
@@ -248,23 +310,33 @@ impl<'a> Steps<'a> {
         self.unless_stopped(tokio::time::sleep(wait)).await
     }
 
-    /// Gives the rest of the turn to another model, and tells the user.
     async fn fall_back(
         &mut self,
         model: &str,
         error: &bifrost::Error,
         state: &mut RetryState,
     ) -> io::Result<()> {
-        let failed = std::mem::take(&mut state.failures).model.or(self.settings.model.clone());
-        let failed = failed.unwrap_or_else(|| "The model".into());
+        let failed =
+            state.failures.model.as_deref().or(self.settings.model.as_deref()).unwrap_or("The model");
+        self.hand_over(model, &format!("{failed} is not available"), &error.to_string(), state).await
+    }
+
+    /// Gives the rest of the turn to another model, and tells the user why.
+    async fn hand_over(
+        &mut self,
+        model: &str,
+        why: &str,
+        detail: &str,
+        state: &mut RetryState,
+    ) -> io::Result<()> {
         tracing::warn!("{} goes on with {model}", self.turn.id);
         self.settings.switch_to(Some(model));
         self.composer.fit = Fit::default();
+        self.composer.max_pictures = Attachment::MAX;
+        state.failures = Failures::default();
         state.has_shrunk = false;
-        let note = self
-            .fallback_note
-            .insert(format!("{failed} is not available, so {model} takes over for this turn."));
-        let text = format!("{note} {error}");
+        let note = self.fallback_note.insert(format!("{why}, so {model} takes over for this turn."));
+        let text = format!("{note} {detail}").trim_end().to_owned();
         self.turn.append(vec![Kind::Notice { text }]).await
     }
 

@@ -229,7 +229,11 @@ impl RunningTurn {
         let conversation = root.1.conversation.generate_subtask();
         let origin = TurnOrigin {
             kind: kind(Ancestry { root, depth }),
-            delegate: DelegatedCaller { provenance: self.turn.window_provenance(), ..delegate },
+            delegate: DelegatedCaller {
+                provenance: self.turn.window_provenance(),
+                is_subtask: true,
+                ..delegate
+            },
             path_policy: Arc::new(parent.path_policy.for_agent(&agent.id)),
             variables: parent.variables.clone(),
             only_compacts: false,

@@ -4,9 +4,9 @@
 //! followed by exactly one result.
 
 use super::carryover;
-use crate::base::protocol::{Call, CallResult, Entry, Kind, Reasoning, TurnOutcome};
+use crate::base::protocol::{Call, CallResult, Entry, Kind, Reasoning, ReflexRun, TurnOutcome};
 use crate::base::text;
-use crate::bifrost::Message;
+use crate::bifrost::{Message, Picture};
 use crate::store::record::Tail;
 
 const RAISED_HAND: &str = "The person has raised a hand: they may want to speak. \
@@ -14,6 +14,7 @@ const RAISED_HAND: &str = "The person has raised a hand: they may want to speak.
 const SURFACED: &str = "This thought of yours, from the background, was shown to the person:";
 const RECALLED: &str =
     "From your memory, in case it helps. Where two of these disagree, the later one holds.";
+const RESULT_PICTURES: &str = "These pictures came with the results above.";
 const DROPPED: &str = "[This result was dropped to free the window.]";
 const INVALID_CALL: &str = "This call was not run.";
 const NO_RESULT: &str = "Outcome unknown: no result was recorded.";
@@ -60,8 +61,9 @@ pub fn turns_to_drop(entries: &[Entry], keep: usize) -> usize {
         }
         dropped -= turn.len();
     }
-    let last_message =
-        entries.iter().rfind(|entry| matches!(entry.kind, Kind::User { .. } | Kind::Assistant { .. }));
+    let last_message = entries
+        .iter()
+        .rfind(|entry| matches!(entry.kind, Kind::User { .. } | Kind::Assistant { .. } | Kind::Reflex(_)));
     let unanswered = last_message.filter(|entry| matches!(entry.kind, Kind::User { .. }));
     let unanswered_turn_start =
         unanswered.and_then(|message| entries.iter().position(|entry| entry.turn == message.turn));
@@ -73,7 +75,7 @@ pub fn bytes(messages: &[Message]) -> usize {
 }
 
 fn build(entries: &[Entry], opening: Option<String>, model: &str, clip: usize) -> Vec<Message> {
-    let mut view = Builder { inputs: opening.into_iter().collect(), ..Builder::default() };
+    let mut view = Builder { inputs: opening.into_iter().map(Input::from).collect(), ..Builder::default() };
     let cut = |text: &str| text::clip(text, clip).into_owned();
     let mut is_own_reasoning = true;
     let drops_results =
@@ -83,7 +85,10 @@ fn build(entries: &[Entry], opening: Option<String>, model: &str, clip: usize) -
         match &entry.kind {
             Kind::User { text, .. } => view.add_input(cut(text)),
             Kind::Context { source, text } => view.add_input(wrap("context", source, &cut(text))),
-            Kind::Outside { source, text } => view.add_input(wrap("outside", source, &cut(text))),
+            Kind::Outside { source, text, .. } => {
+                let text = wrap("outside", source, &cut(text));
+                view.add_input(Input { text, pictures: pictures(&entry.kind) });
+            }
             Kind::Thought { source, text, .. } => {
                 let tag = if entry.provenance.is_outside() { "outside" } else { "context" };
                 view.add_input(wrap(tag, source, &format!("{SURFACED}\n{}", cut(text))));
@@ -96,6 +101,9 @@ fn build(entries: &[Entry], opening: Option<String>, model: &str, clip: usize) -
                     "recall",
                     &cut(&format!("{RECALLED}\n{}", lines.join("\n"))),
                 ));
+            }
+            Kind::Reflex(run) => {
+                view.add_to_last_input(&wrap("context", "reflex", &cut(&render_reflex(run))))
             }
             Kind::RaisedHand => view.add_input(wrap("context", "raised_hand", RAISED_HAND)),
             Kind::Step(step) => {
@@ -116,8 +124,12 @@ fn build(entries: &[Entry], opening: Option<String>, model: &str, clip: usize) -
                 if let Some((_, slot)) =
                     calls.find(|(call, slot)| call.call_id == result.call_id && slot.is_none())
                 {
-                    let is_dropped = index < dropped_until && result.output.len() > MIN_CLIP_BYTES;
-                    *slot = Some(if is_dropped { DROPPED.into() } else { render_result(result, clip) });
+                    let is_large = result.output.len() > MIN_CLIP_BYTES || !result.media.is_empty();
+                    *slot = Some(if index < dropped_until && is_large {
+                        DROPPED.to_owned().into()
+                    } else {
+                        Input { text: render_result(result, clip), pictures: pictures(&entry.kind) }
+                    });
                 }
             }
             // The model must know of a correction, or it would repeat its claim.
@@ -138,6 +150,16 @@ fn build(entries: &[Entry], opening: Option<String>, model: &str, clip: usize) -
     view.messages
 }
 
+fn render_reflex(ReflexRun { said, method, arguments, done, .. }: &ReflexRun) -> String {
+    let cause = if said.is_empty() {
+        "That message was".into()
+    } else {
+        format!("The person said {said:?}. That was")
+    };
+    let outcome = if *done { "it is done" } else { "it did not work" };
+    format!("{cause} carried out without you, as {method} {arguments}, and {outcome}.")
+}
+
 fn render_result(result: &CallResult, clip: usize) -> String {
     let output = text::clip(&result.output, clip).into_owned();
     if let Some(source) = &result.outside {
@@ -149,11 +171,27 @@ fn render_result(result: &CallResult, clip: usize) -> String {
     output
 }
 
+fn pictures(kind: &Kind) -> Vec<Picture> {
+    kind.pictures().map(|blob| Picture { blob: blob.clone(), base64: "".into() }).collect()
+}
+
+/// Something for the model to read: a part of a user message, or a call's result.
+struct Input {
+    text: String,
+    pictures: Vec<Picture>,
+}
+
+impl From<String> for Input {
+    fn from(text: String) -> Self {
+        Self { text, pictures: Vec::new() }
+    }
+}
+
 #[derive(Default)]
 struct Builder {
     messages: Vec<Message>,
     /// The parts of the next user message.
-    inputs: Vec<String>,
+    inputs: Vec<Input>,
     reply: Option<Reply>,
     /// Whether an input came after `reply`. Further model output then starts a new reply, even without a
     /// `Step`.
@@ -164,18 +202,26 @@ struct Builder {
 struct Reply {
     text: String,
     reasoning: Option<Reasoning>,
-    calls: Vec<(Call, Option<String>)>,
+    calls: Vec<(Call, Option<Input>)>,
 }
 
 impl Builder {
-    fn add_input(&mut self, text: String) {
-        self.inputs.push(text);
+    fn add_input(&mut self, input: impl Into<Input>) {
+        self.inputs.push(input.into());
         self.has_input_after_reply = true;
+    }
+
+    /// Adds text that `Step::unread` does not count, so it must not be an input of its own after one that it does.
+    fn add_to_last_input(&mut self, text: &str) {
+        match self.inputs.last_mut() {
+            Some(last) => join(&mut last.text, text),
+            None => self.add_input(text.to_owned()),
+        }
     }
 
     /// Adds an input before the last one, so that the user's words are what the model reads last.
     fn add_before_message(&mut self, text: String) {
-        self.inputs.insert(self.inputs.len().saturating_sub(1), text);
+        self.inputs.insert(self.inputs.len().saturating_sub(1), text.into());
         self.has_input_after_reply = true;
     }
 
@@ -189,8 +235,11 @@ impl Builder {
         let read: Vec<_> = self.inputs.drain(..self.inputs.len().saturating_sub(unread)).collect();
         for input in read {
             match self.messages.last_mut() {
-                Some(Message::User(text)) => join(text, &input),
-                _ => self.messages.push(Message::User(input)),
+                Some(Message::User { text, pictures }) => {
+                    join(text, &input.text);
+                    pictures.extend(input.pictures);
+                }
+                _ => self.messages.push(Message::User { text: input.text, pictures: input.pictures }),
             }
         }
     }
@@ -207,7 +256,7 @@ impl Builder {
             return;
         }
         if self.messages.is_empty() {
-            self.messages.push(Message::User(wrap("context", "start", "The conversation begins.")));
+            self.messages.push(Message::user(wrap("context", "start", "The conversation begins.")));
         }
         // Some chat templates reject two assistant messages in a row.
         if let Some(Message::Assistant { text: mut earlier, .. }) =
@@ -216,14 +265,19 @@ impl Builder {
             join(&mut earlier, &text);
             text = earlier;
         }
-        let (calls, outputs): (Vec<_>, Vec<_>) = calls.into_iter().unzip();
-        let results = calls.iter().zip(outputs).map(|(call, output)| Message::Tool {
-            call_id: call.call_id.clone(),
-            output: output.unwrap_or_else(|| NO_RESULT.into()),
-        });
-        let results: Vec<_> = results.collect();
+        let (calls, results): (Vec<_>, Vec<_>) = calls.into_iter().unzip();
+        let ids: Vec<_> = calls.iter().map(|call| call.call_id.clone()).collect();
         self.messages.push(Message::Assistant { text, reasoning, calls });
-        self.messages.extend(results);
+        let mut pictures = Vec::new();
+        for (call_id, result) in ids.into_iter().zip(results) {
+            let result = result.unwrap_or_else(|| NO_RESULT.to_owned().into());
+            self.messages.push(Message::Tool { call_id, output: result.text });
+            pictures.extend(result.pictures);
+        }
+        // Most servers take pictures only in a user message.
+        if !pictures.is_empty() {
+            self.messages.push(Message::User { text: wrap("outside", "results", RESULT_PICTURES), pictures });
+        }
     }
 }
 

@@ -27,7 +27,7 @@ fn call(id: u8) -> Call {
 }
 
 fn assert_well_formed(messages: &[Message]) {
-    assert!(matches!(messages.first(), None | Some(Message::User(_))), "{messages:#?}");
+    assert!(matches!(messages.first(), None | Some(Message::User { .. })), "{messages:#?}");
     let mut open = std::collections::VecDeque::new();
     for (index, message) in messages.iter().enumerate() {
         if let Message::Tool { call_id, .. } = message {
@@ -66,9 +66,9 @@ fn an_apps_result_keeps_the_turn_that_made_its_call() {
 
 #[test]
 fn a_huge_attachment_is_clipped_inside_its_tags() {
-    let outside = Kind::Outside { source: "pipe".into(), text: "x".repeat(50_000) };
+    let outside = Kind::outside("pipe", "x".repeat(50_000));
     let sent = messages(&tail([(0, outside), (0, user("why?"))]), "m", 1000).0;
-    let [Message::User(text)] = &sent[..] else { panic!("{sent:?}") };
+    let [Message::User { text, .. }] = &sent[..] else { panic!("{sent:?}") };
     assert!(
         text.len() < 1000 && text.contains("bytes left out") && text.ends_with("x</outside>\n\nwhy?"),
         "{text}"

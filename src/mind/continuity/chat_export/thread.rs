@@ -41,7 +41,7 @@ impl Thread {
 
     /// Adds text that neither side wrote. The replies after it are then known to stem from outside text.
     pub fn attach(&mut self, id: String, time: Option<Timestamp>, source: String, text: &str) {
-        self.conversation.entries.push((id, time, Kind::Outside { source, text: text.to_owned() }));
+        self.conversation.entries.push((id, time, Kind::outside(source, text)));
     }
 
     /// Notes that a tool ran. Its result is long and out of date, so it is left out.

@@ -9,7 +9,7 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
-pub use text_file::{SNIFF_BYTES, TextFile};
+pub use text_file::TextFile;
 pub use walk::{Found, Walk};
 
 use super::read_set::{Knowledge, Page};
@@ -112,7 +112,17 @@ impl Target {
         context: &Context,
         work: impl FnOnce(&Self, &PathPolicy, usize) -> Output + Send + 'static,
     ) -> Output {
-        Self::run_read_at(arguments.text("path").unwrap_or("."), arguments, context, work).await
+        Self::run_read_then(arguments, context, work, |text| std::future::ready(Ok(text))).await
+    }
+
+    /// Like `run_read`, where `finish` makes the output from what `work` has read.
+    pub async fn run_read_then<T: Send + 'static, F: Future<Output = Output> + Send>(
+        arguments: &Arguments,
+        context: &Context,
+        work: impl FnOnce(&Self, &PathPolicy, usize) -> Result<T, String> + Send + 'static,
+        finish: impl FnOnce(T) -> F + Send,
+    ) -> Output {
+        Self::run_read_at(arguments.text("path").unwrap_or("."), arguments, context, work, finish).await
     }
 
     /// Like `run_read`, for a walk of the files that match `pattern`, which may begin with folders of its own.
@@ -133,14 +143,15 @@ impl Target {
                 room,
             )
         };
-        Self::run_read_at(&path, arguments, context, work).await
+        Self::run_read_at(&path, arguments, context, work, |text| std::future::ready(Ok(text))).await
     }
 
-    async fn run_read_at(
+    async fn run_read_at<T: Send + 'static, F: Future<Output = Output> + Send>(
         typed: &str,
         arguments: &Arguments,
         context: &Context,
-        work: impl FnOnce(&Self, &PathPolicy, usize) -> Output + Send + 'static,
+        work: impl FnOnce(&Self, &PathPolicy, usize) -> Result<T, String> + Send + 'static,
+        finish: impl FnOnce(T) -> F + Send,
     ) -> Output {
         let operation = Self::at(typed, arguments, context).await.map(|target| {
             let summary = format!("{} {}", arguments.method(), target.path.display());
@@ -161,7 +172,9 @@ impl Target {
                         return Err(PRIVATE_IS_CLOSED.into());
                     }
                 }
-                blocking(read).await.inspect(|_| context.mark_outside(&summary))
+                let read = blocking(read).await?;
+                context.mark_outside(&summary);
+                finish(read).await
             };
             (spec, work)
         });

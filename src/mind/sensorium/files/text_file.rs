@@ -1,9 +1,7 @@
 //! A text file with its encoding and its line ends, so that a change keeps both.
 
+use crate::action::convert::SNIFF_BYTES;
 use crate::base::text;
-
-/// How many bytes at the start of a file are checked to tell text from binary.
-pub const SNIFF_BYTES: usize = 8192;
 
 pub struct TextFile<'a> {
     original: &'a [u8],

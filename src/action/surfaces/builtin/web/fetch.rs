@@ -6,9 +6,11 @@ use reqwest::header::{CONTENT_ENCODING, CONTENT_TYPE, LOCATION};
 use reqwest::{Response, Url};
 use serde_json::{Value, json};
 
-use super::{SCHEMES, client, failed, page, part, read_body};
+use super::{MAX_BYTES, MAX_FILE_BYTES, SCHEMES, client, failed, page, part, read_body};
+use crate::action::convert::{Document, Format, Picture, SNIFF_BYTES};
 use crate::action::surfaces::builtin::address::{self, AddressScope};
 use crate::action::surfaces::provider::ProviderError;
+use crate::base::config::Environment;
 use crate::base::protocol::RefusalCode;
 use crate::base::sync::blocking;
 use crate::base::text;
@@ -16,11 +18,11 @@ use crate::base::text;
 const MAX_REDIRECTS: usize = 5;
 
 /// Returns a part of the page, or the arguments of a redirect to another site.
-pub async fn fetch(mut url: Url, offset: usize) -> Result<Value, ProviderError> {
+pub async fn fetch(mut url: Url, offset: usize, environment: &Environment) -> Result<Value, ProviderError> {
     for _ in 0..=MAX_REDIRECTS {
         let (response, scope) = get(&url).await?;
         let Some(next) = redirect_target(&url, &response) else {
-            return Ok(part::of(&url, &read(response).await?, offset));
+            return read(response, offset, environment).await;
         };
         let next = address::parse(next.as_str(), SCHEMES)?;
         if !is_same_site(&url, &next) {
@@ -93,7 +95,11 @@ async fn get(url: &Url) -> Result<(Response, AddressScope), ProviderError> {
     Ok((client.get(url.clone()).send().await.map_err(failed)?, scope))
 }
 
-async fn read(response: Response) -> Result<String, ProviderError> {
+async fn read(
+    mut response: Response,
+    offset: usize,
+    environment: &Environment,
+) -> Result<Value, ProviderError> {
     if !response.status().is_success() {
         return Err(ProviderError::Failed(format!("the server answered {}", response.status())));
     }
@@ -108,6 +114,15 @@ async fn read(response: Response) -> Result<String, ProviderError> {
         )));
     }
     let content_type = header(CONTENT_TYPE).unwrap_or_else(|| "text/html".into());
+    let url = response.url().clone();
+    let start = read_body(&mut response, Vec::new(), SNIFF_BYTES).await?;
+    // Servers often label a document as mere bytes, or even as a page.
+    if let Some(format @ (Format::Picture | Format::Pdf | Format::Zip)) = Format::of(&start) {
+        let bytes = read_body(&mut response, start, MAX_FILE_BYTES).await?;
+        return Box::pin(read_document(&url, format, bytes, offset, environment))
+            .await
+            .map_err(ProviderError::Failed);
+    }
     if !["text/", "json", "xml", "javascript", "yaml"].iter().any(|readable| content_type.contains(readable))
     {
         return Err(ProviderError::Failed(format!(
@@ -115,7 +130,25 @@ async fn read(response: Response) -> Result<String, ProviderError> {
             text::headline(&content_type, 40)
         )));
     }
-    let url = response.url().clone();
-    let bytes = read_body(response).await?;
-    blocking(move || page::to_text(&bytes, &content_type, &url)).await
+    let bytes = read_body(&mut response, start, MAX_BYTES).await?;
+    blocking(move || Ok(part::of(&url, &page::to_text(&bytes, &content_type, &url)?, offset))).await
+}
+
+async fn read_document(
+    url: &Url,
+    format: Format,
+    bytes: Vec<u8>,
+    offset: usize,
+    environment: &Environment,
+) -> Result<Value, String> {
+    if bytes.len() > MAX_FILE_BYTES {
+        return Err("it is over 32 MiB".into());
+    }
+    let document = Document::read(format, bytes, environment).await?;
+    let mut part = part::of(url, &document.text, offset);
+    let pictures = document.pictures_in(part["text"].as_str().unwrap_or_default(), environment).await?;
+    if !pictures.is_empty() {
+        part["pictures"] = pictures.iter().map(Picture::to_base64).collect();
+    }
+    Ok(part)
 }

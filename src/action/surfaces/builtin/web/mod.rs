@@ -23,7 +23,7 @@ summary = "Pages on the web"
 outside_text = true
 
 [methods.fetch]
-summary = "Read a page as text; for more of a long one, give its next as offset"
+summary = "Read a page, a PDF or a picture; for more of a long one, give its next as offset"
 parameters = [{ name = "url", type = "string" }, { name = "offset", type = "integer", min = 0, default = 0 }]
 effect = "disruptive"
 only_reads = true
@@ -42,6 +42,8 @@ timeout = 30
 const SCHEMES: &[&str] = &["https", "http"];
 /// The limit on a body, after it is decompressed.
 const MAX_BYTES: usize = 2 << 20;
+/// The same for a picture or a document.
+const MAX_FILE_BYTES: usize = 32 << 20;
 
 struct Web(Base);
 
@@ -64,7 +66,8 @@ impl Provider for Web {
                 return search::search(&self.0.settings(), text(arguments, "query")).await.map(Some);
             }
             let offset = arguments["offset"].as_u64().unwrap_or(0) as usize;
-            fetch::fetch(address::parse(text(arguments, "url"), SCHEMES)?, offset).await.map(Some)
+            let url = address::parse(text(arguments, "url"), SCHEMES)?;
+            fetch::fetch(url, offset, &self.0.settings().environment).await.map(Some)
         })
     }
 
@@ -77,10 +80,13 @@ fn client() -> reqwest::ClientBuilder {
     crate::base::http::browser().redirect(reqwest::redirect::Policy::none())
 }
 
-/// Reads a little past `MAX_BYTES`, so that the caller can tell that the body is longer.
-async fn read_body(mut response: Response) -> Result<Vec<u8>, ProviderError> {
-    let mut bytes = Vec::new();
-    while bytes.len() <= MAX_BYTES
+/// Adds to `bytes` until the body ends or they are over `max`, so that the caller can tell which it was.
+async fn read_body(
+    response: &mut Response,
+    mut bytes: Vec<u8>,
+    max: usize,
+) -> Result<Vec<u8>, ProviderError> {
+    while bytes.len() <= max
         && let Some(chunk) = response.chunk().await.map_err(failed)?
     {
         bytes.extend(chunk);

@@ -52,9 +52,7 @@ pub fn to_text(bytes: &[u8], content_type: &str, url: &Url) -> Result<String, Pr
 /// Asks the header, then the page, then Firefox's detector, as browsers do. A byte order mark overrides all three
 /// when the text is decoded.
 fn encoding(bytes: &[u8], content_type: &str) -> &'static Encoding {
-    let in_header = content_type.split(';').find_map(|part| part.trim().strip_prefix("charset="));
-    let in_header =
-        in_header.and_then(|label| Encoding::for_label(label.trim_matches(['"', '\'']).as_bytes()));
+    let in_header = crate::base::http::charset(content_type);
     let in_page = || {
         let label = Regex::new(DECLARATION).ok()?.captures(bytes)?.get(1)?;
         // A declaration that could be read as ASCII is not in UTF-16, whatever it says.

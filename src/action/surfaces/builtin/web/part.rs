@@ -3,14 +3,18 @@
 use reqwest::Url;
 use serde_json::{Value, json};
 
+use crate::action::convert;
+
 const MAX_CHARACTERS: usize = 12_000;
 /// A part keeps this much however small its room, so that following `next` gets somewhere.
 const MIN_BYTES: usize = 256;
 
 pub fn of(url: &Url, whole: &str, offset: usize) -> Value {
-    let mut rest = whole.chars().skip(offset);
-    let text: String = rest.by_ref().take(MAX_CHARACTERS).collect();
-    json!({"url": url.as_str(), "offset": offset, "next": rest.next().map(|_| offset + MAX_CHARACTERS), "text": text})
+    let mut text: String = whole.chars().skip(offset).take(MAX_CHARACTERS).collect();
+    text.truncate(convert::end_of_scans(&text, convert::SCANS_PER_RESULT));
+    let next =
+        Some(offset.saturating_add(text.chars().count())).filter(|next| whole.chars().nth(*next).is_some());
+    json!({"url": url.as_str(), "offset": offset, "next": next, "text": text})
 }
 
 /// Shortens a result of `web.fetch` to `room` bytes of JSON, and moves its `next` back to where the text now ends.

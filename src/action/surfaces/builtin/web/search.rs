@@ -48,7 +48,7 @@ pub async fn search(settings: &Settings, query: &str) -> Result<Value, ProviderE
     {
         request = request.header("x-subscription-token", key.expose());
     }
-    let response = request.send().await.map_err(failed)?;
+    let mut response = request.send().await.map_err(failed)?;
     let status = response.status();
     if !status.is_success() {
         let advice = match status {
@@ -62,9 +62,10 @@ pub async fn search(settings: &Settings, query: &str) -> Result<Value, ProviderE
         };
         return Err(ProviderError::Failed(format!("the search server answered {status}{advice}")));
     }
-    let answer: Value = serde_json::from_slice(&read_body(response).await?).map_err(|_| {
-        ProviderError::Failed("the search server's answer is not JSON; check web_search.url".into())
-    })?;
+    let answer: Value =
+        serde_json::from_slice(&read_body(&mut response, Vec::new(), super::MAX_BYTES).await?).map_err(
+            |_| ProviderError::Failed("the search server's answer is not JSON; check web_search.url".into()),
+        )?;
     results(&answer, is_brave)
 }
 
