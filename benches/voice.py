@@ -15,6 +15,7 @@ from pathlib import Path
 
 from jeepney import DBusAddress, Properties, new_method_call  # type: ignore[import-not-found]
 from jeepney.io.blocking import open_dbus_connection  # type: ignore[import-not-found]
+
 from service import NO_PASSES, PROGRAM, Service, running  # type: ignore[import-not-found]
 
 TINY = "--tiny" in sys.argv
@@ -66,7 +67,7 @@ def install_sound_server(service: Service) -> None:
         (programs / name).chmod(0o755)
     service.variables["PATH"] = f"{programs}:{os.environ['PATH']}"
     (service.home / ".souveraine/models").symlink_to(MODELS)
-    speak = [MODELS / "speech/runtime/bin/piper", "--model", MODELS / f"speech/{VOICE}.onnx", "--output-raw"]
+    speak = [f"{MODELS}/speech/runtime/bin/piper", "--model", f"{MODELS}/speech/{VOICE}.onnx", "--output-raw"]
     spoken = subprocess.check_output(speak, input=b"What is the capital of France?")
     cut_silence = "areverse,silenceremove=start_periods=1:start_threshold=-45dB,areverse"
     resample = f"ffmpeg -v error -f s16le -ar 22050 -i - -af {cut_silence} -f s16le -ar 16000 -".split()

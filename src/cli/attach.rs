@@ -42,7 +42,7 @@ impl Input {
             None if text::has_utf16_mark(&start) => {
                 Self::Text(text::clip(&text::decode_lossy(&whole(source)?), MAX_TEXT_BYTES).into_owned())
             }
-            Some(Format::Unreadable(None)) if is_nul_separated(&start) => {
+            Some(Format::Unreadable(None)) if is_text_with_nul(&start) => {
                 Self::Text(both_ends(start.as_slice().chain(source), MAX_TEXT_BYTES)?)
             }
             None => Self::Text(both_ends(start.as_slice().chain(source), MAX_TEXT_BYTES)?),
@@ -57,7 +57,13 @@ impl Input {
 
     pub async fn attach(self, source: &str, environment: &Environment) -> Result<Attachment> {
         let (format, bytes) = match self {
-            Self::Text(text) => {
+            Self::Text(mut text) => {
+                if text.contains('\u{fffd}') {
+                    output::warn(&format!(
+                        "{source} has bytes that are not UTF-8 text, and they are sent as \u{fffd}"
+                    ));
+                    text += "\n[\u{fffd} stands for bytes that are not UTF-8 text.]";
+                }
                 return Ok(Attachment::of_text(source, text.trim_start_matches('\u{feff}').into()));
             }
             Self::File(format, bytes) => (format, bytes),
@@ -99,11 +105,10 @@ pub async fn file(path: &Path, environment: &Environment) -> Result<Attachment> 
     Ok(attachment)
 }
 
-/// Whether this is text with NUL between its items, as from `find -print0`.
-fn is_nul_separated(start: &[u8]) -> bool {
-    let is_item =
-        |item: &[u8]| item.iter().all(|byte| !byte.is_ascii_control() || byte.is_ascii_whitespace());
-    start.split(|byte| *byte == 0).all(is_item) && !start.windows(3).any(|run| run == [0; 3])
+/// Whether this is text with some NULs, as from `find -print0` or in a log after a crash. UTF-16 has many more.
+fn is_text_with_nul(start: &[u8]) -> bool {
+    let is_text = |byte: &u8| !byte.is_ascii_control() || b"\0\t\r\n\x1b".contains(byte);
+    start.iter().all(is_text) && memchr::memchr_iter(0, start).count() * 3 < start.len()
 }
 
 fn both_ends(mut input: impl Read, max: usize) -> io::Result<String> {

@@ -38,7 +38,7 @@ pub async fn run(client: &Client, command: Option<Command>) -> Result<()> {
         }
         Command::Add { phrase, method, arguments } => {
             let arguments = serde_json::from_str(arguments.as_deref().unwrap_or("{}"))
-                .context("the arguments must be a JSON object")?;
+                .context("give the phrase in quotes, then a method, then its arguments as a JSON object")?;
             let added = match phrase.zip(method) {
                 Some((phrase, method)) => reflexes.add(&phrase, &method, Dict(arguments)).await?,
                 None => reflexes.accept_offer().await?,

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from desktop import Desktop
 from PIL import Image
-from support import PROGRAM, believes, eventually, run, souveraine
+from support import PROGRAM, eventually, run, souveraine
 from test_notices import on_screen
 
 TOOLS = Path(os.environ["VOICE_TOOLS"])
@@ -39,7 +39,8 @@ class Voice(Desktop):
             "module-remap-source master=room.monitor source_name=microphone",
         ]
         self.start("pulseaudio", "pulseaudio", "-n", "--exit-idle-time=-1", *(f"--load={it}" for it in modules))
-        eventually(lambda: subprocess.run(["pactl", "set-default-source", "microphone"]).returncode == 0)
+        eventually(lambda: "microphone" in subprocess.getoutput("pactl list short sources"))
+        run("pactl", "set-default-source", "microphone")
         run("pactl", "set-default-sink", "speakers")
 
     def say(self, sentence):
@@ -49,7 +50,6 @@ class Voice(Desktop):
         options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE}
         with subprocess.Popen([PROGRAM, "listen", "--json"], **options) as listen:
             self.assertEqual(json.loads(listen.stdout.readline()), {"type": "listening"})
-            believes("device.microphone", True)
             run("paplay", "--device=room", wav)
             events = {event["type"]: event for event in map(json.loads, listen.stdout)}
         self.assertEqual(listen.returncode, 0, events)

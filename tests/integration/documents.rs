@@ -84,19 +84,48 @@ async fn a_fetched_pdf_is_text() {
 }
 
 #[tokio::test]
-async fn word_and_opendocument_keep_their_rows_and_lose_what_was_deleted() {
+async fn word_and_opendocument_keep_what_changes_a_meaning() {
     let rig = Rig::in_project().await;
-    let word = "<w:document><w:p><w:pPr><w:tabs><w:tab/></w:tabs></w:pPr>
-        <w:r><w:t>Clay &amp; gl</w:t></w:r><w:del><w:r><w:t>old</w:t></w:r></w:del><w:r><w:t>aze</w:t><w:tab/><w:t>&#233;</w:t></w:r></w:p>
-        <w:tbl><w:tr><w:tc><w:p><w:t>Day</w:t></w:p></w:tc><w:tc><w:p/></w:tc><w:tc><w:p/></w:tc><w:tc><w:p><w:t>10</w:t></w:p></w:tc></w:tr></w:tbl></w:document>";
-    let open = r#"<o:doc><t:tracked-changes><t:p>old</t:p></t:tracked-changes>
-        <t:h>Clay &amp;<t:s/>gl<t:span>aze</t:span><t:tab/>é</t:h>
-        <a:table-row><a:table-cell><t:p>Day</t:p></a:table-cell><a:table-cell a:number-columns-repeated="2"/>
-        <a:table-cell><t:p>10</t:p></a:table-cell><a:table-cell a:number-columns-repeated="16000"/></a:table-row>
-        <a:table-row a:number-rows-repeated="1000000"><a:table-cell/></a:table-row></o:doc>"#;
-    for file in [archive(&[("word/document.xml", word)]), archive(&[("mimetype", ""), ("content.xml", open)])]
-    {
-        assert_eq!(read_file(&rig, file).await.unwrap(), "Clay & glaze\té\n| Day |  |  | 10 |\n");
+    let item = |level, text| {
+        format!(
+            r#"<p><pPr><numPr><ilvl val="{level}"/><numId val="7"/></numPr></pPr><r><t>{text}</t></r></p>"#
+        )
+    };
+    let word = format!(
+        r#"<document><p><r><t>10</t></r><r><rPr><vertAlign val="superscript"/></rPr><t>6</t></r><del><r><t>old</t></r></del>
+        <r><tab/></r><r><rPr><strike/></rPr><t>500</t></r><r><rPr><vanish/></rPr><t>hidden</t></r>
+        <hyperlink id="r1"><r><t>A &amp; é</t></r></hyperlink><r><footnoteReference id="9"/></r></p>{}{}{}
+        <tbl><tr><tc><tcPr><gridSpan val="3"/></tcPr><p><t>a|b</t></p></tc><tc><p><t>9</t></p></tc></tr></tbl></document>"#,
+        item(0, "Rent"),
+        item(1, "Late"),
+        item(0, "Deposit")
+    );
+    let numbering = r#"<n><abstractNum abstractNumId="0"><lvl ilvl="0"><start val="3"/><numFmt val="decimal"/><lvlText val="%1."/></lvl>
+        <lvl ilvl="1"><numFmt val="lowerLetter"/><lvlText val="%1.%2)"/></lvl></abstractNum><num numId="7"><abstractNumId val="0"/></num></n>"#;
+    let word = archive(&[
+        ("word/document.xml", &word),
+        ("word/numbering.xml", numbering),
+        ("word/_rels/document.xml.rels", r#"<r><Relationship Id="r1" Target="https://a.example"/></r>"#),
+        ("word/footnotes.xml", r#"<f><footnote id="9"><p><t>Net</t></p></footnote></f>"#),
+        ("word/footer1.xml", "<ftr><p><t>IBAN</t></p></ftr>"),
+    ]);
+    let open = r#"<doc><automatic-styles><style name="up"><text-properties text-position="super 58%"/></style>
+        <style name="out"><text-properties text-line-through-style="solid"/></style>
+        <list-style name="L"><l level="1" num-format="1" num-suffix="." start-value="3"/><l level="2" num-format="a" num-suffix=")" display-levels="2"/></list-style>
+        </automatic-styles><body><text><tracked-changes><p>old</p></tracked-changes>
+        <h>10<span style-name="up">6</span><tab/><span style-name="out">500</span><a href="https://a.example">A &amp;<s/>é</a><note><note-citation>1</note-citation><p>Net</p></note></h>
+        <list style-name="L"><list-item><p>Rent</p><list><list-item><p>Late</p></list-item></list></list-item><list-item><p>Deposit</p></list-item></list>
+        <table-row><table-cell><p>a|b</p></table-cell><table-cell number-columns-repeated="2"/><table-cell value="9"/>
+        <table-cell number-columns-repeated="16000"/></table-row><table-row number-rows-repeated="1000000"><table-cell/></table-row></text></body></doc>"#;
+    let open = archive(&[
+        ("mimetype", ""),
+        ("content.xml", open),
+        ("styles.xml", "<s><footer><p>IBAN</p></footer></s>"),
+    ]);
+    let expected = "[header or footer: IBAN]\n10^(6)\t~~500~~[A & é](https://a.example) [note: Net]\n\
+        3. Rent\n  3.a) Late\n4. Deposit\n| a\\|b |  |  | 9 |\n";
+    for file in [word, open] {
+        assert_eq!(read_file(&rig, file).await.unwrap(), expected);
     }
 }
 

@@ -106,7 +106,12 @@ pub fn run(parser: Parser) -> io::Result<()> {
         disk::read_at_most(io::stdin(), MAX_FILE_BYTES)?.ok_or_else(|| io::Error::other(TOO_LARGE))?;
     let output = match parser {
         Parser::Picture => picture::normalize(&input).map_err(io::Error::other)?,
-        Parser::Office => office::text(&input, MAX_TEXT_BYTES).map_err(io::Error::other)?.into(),
+        Parser::Office => {
+            let mut text = office::text(&input).map_err(io::Error::other)?.into_bytes();
+            // This is a little over the limit, so that the reader sees that there was more.
+            text.truncate(MAX_TEXT_BYTES + 1);
+            text
+        }
     };
     io::stdout().write_all(&output)
 }

@@ -1,5 +1,6 @@
 //! Reads a PDF with Poppler: its text, with a mark before each page, and its scanned pages as pictures.
 
+use std::collections::HashSet;
 use std::fmt::Write;
 
 use super::parser::{self, INPUT};
@@ -7,8 +8,11 @@ use super::picture::{MAX_EDGE, Picture};
 use crate::base::config::Environment;
 
 const PACKAGE: &str = "poppler-utils";
-/// A page with less text counts as scanned. Scanners stamp their name or a number on a page.
+/// A page with less text counts as scanned.
 const MIN_LETTERS: usize = 40;
+/// The same for a page with a large picture, since scanners and signing services stamp some lines on a scan.
+const MAX_STAMP_LETTERS: usize = 400;
+const LARGE_PICTURE_PIXELS: u64 = 400_000;
 const SCAN_MARK: &str = ", as a picture]";
 
 pub async fn text(pdf: &[u8], environment: &Environment) -> Result<String, String> {
@@ -20,8 +24,11 @@ pub async fn text(pdf: &[u8], environment: &Environment) -> Result<String, Strin
         why => format!("the PDF cannot be read: {why}"),
     })?;
     let mut text = String::new();
+    let with_large_picture = pages_with_large_picture(pdf, environment).await;
     for (number, page) in (1..).zip(String::from_utf8_lossy(&output).split_terminator('\x0c')) {
-        let is_scan = page.chars().filter(|c| c.is_alphanumeric()).count() < MIN_LETTERS;
+        let letters = page.chars().filter(|c| c.is_alphanumeric()).count();
+        let is_scan =
+            letters < if with_large_picture.contains(&number) { MAX_STAMP_LETTERS } else { MIN_LETTERS };
         let _ = writeln!(text, "[Page {number}{}", if is_scan { SCAN_MARK } else { "]" });
         let indent = |line: &str| line.len() - line.trim_start_matches(' ').len();
         let margin = page.lines().filter(|line| !line.trim().is_empty()).map(indent).min().unwrap_or(0);
@@ -33,6 +40,24 @@ pub async fn text(pdf: &[u8], environment: &Environment) -> Result<String, Strin
         }
     }
     Ok(text)
+}
+
+async fn pages_with_large_picture(pdf: &[u8], environment: &Environment) -> HashSet<u64> {
+    let list =
+        parser::run("pdfimages", PACKAGE, &["-list", INPUT], pdf, environment).await.unwrap_or_default();
+    let page = |line: &str| match line
+        .split_whitespace()
+        .map(|word| word.parse::<u64>().ok())
+        .collect::<Vec<_>>()[..]
+    {
+        [page, _, _, Some(width), Some(height), ..]
+            if width.saturating_mul(height) >= LARGE_PICTURE_PIXELS =>
+        {
+            page
+        }
+        _ => None,
+    };
+    String::from_utf8_lossy(&list).lines().filter_map(page).collect()
 }
 
 /// Returns the offset and the number of each scanned page's mark.

@@ -15,8 +15,8 @@ use crate::base::protocol::{Object, ReflexInfo};
 
 const TIMERS: [&str; 2] = ["[set|start] [a|the] timer [for|to] $length", "[set|start] [a|an] $length timer"];
 const SCHEMES: [(&str, &str); 2] = [
-    ("[switch to|turn on|use] [the] dark (theme|mode)", "dark"),
-    ("[switch to|turn on|use] [the] light (theme|mode)", "light"),
+    ("[switch to|turn on|enable|use] [the] dark (theme|mode) [on]", "dark"),
+    ("[switch to|turn on|enable|use] [the] light (theme|mode) [on]", "light"),
 ];
 
 /// What a message stands for.

@@ -148,6 +148,11 @@ impl Reflexes {
     pub async fn add(&self, phrase: &str, call: Call) -> Result<ReflexInfo> {
         let said = Said::new(phrase)
             .ok_or_else(|| Error::InvalidArgument("a reflex has 1 to 24 words, on one line".into()))?;
+        if phrase.contains(['$', '[', '|']) {
+            return Err(Error::InvalidArgument(
+                "your own reflex is exact words; only a manifest can have a pattern".into(),
+            ));
+        }
         self.targets.can_undo(&call).await.map_err(|refusal| Error::InvalidArgument(refusal.reason))?;
         self.save(said.plain(), call).await
     }
@@ -162,9 +167,12 @@ impl Reflexes {
         let words = Said::new(phrase).map(|said| said.plain()).unwrap_or_default();
         let (removed, saved) = self.learned.try_change(|learned| learned.reflexes.remove(&words)).await;
         saved?;
-        removed
-            .map(drop)
-            .ok_or_else(|| Error::NotFound(format!("you have no reflex {:?}", text::headline(phrase, 80))))
+        removed.map(drop).ok_or_else(|| {
+            Error::NotFound(format!(
+                "you have no reflex {:?} of your own; the others cannot be removed",
+                text::headline(phrase, 80)
+            ))
+        })
     }
 
     /// Returns the user's own reflexes, and then those that are built in or come from a surface.

@@ -110,6 +110,12 @@ impl Said {
         let words =
             spaced.split_whitespace().map(|typed| Word { typed: typed.to_owned(), plain: plain(typed) });
         let mut words: Vec<_> = words.filter(|word| !word.plain.is_empty()).collect();
+        let is_request = matches!(&words[..], [verb, you, ..] if ["can", "could"].contains(&&*verb.plain) && you.plain == "you");
+        // "Dark mode?" asks about it.
+        if message.trim_end().ends_with(['?', '？']) && !is_request {
+            return None;
+        }
+        words.drain(..if is_request { 2 } else { 0 });
         words.pop_if(|last| last.plain == "please");
         if words.first().is_some_and(|first| first.plain == "please") {
             words.remove(0);
@@ -174,14 +180,23 @@ mod tests {
             let found = Said::new(message)?.matches("[set] [the] (volume|sound level) [to] $n percent");
             Some(found.first()?[0].1.clone())
         };
-        for message in
-            ["volume 30%", "Please, set the SOUND level to 30 percent.", " Volume: 30 % please!\r\n"]
-        {
+        for message in [
+            "volume 30%",
+            "Can you set the volume to 30%?",
+            "Please, set the SOUND level to 30 percent.",
+            " Volume: 30 % please!\r\n",
+        ] {
             assert_eq!(volume(message).as_deref(), Some("30"), "{message}");
         }
-        for message in
-            ["volume percent", "do not set volume 30%", "volume 30% is loud", "volume\n30%", "", "?"]
-        {
+        for message in [
+            "volume percent",
+            "volume 30%?",
+            "do not set volume 30%",
+            "volume 30% is loud",
+            "volume\n30%",
+            "",
+            "?",
+        ] {
             assert_eq!(volume(message), None, "{message}");
         }
     }

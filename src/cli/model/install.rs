@@ -40,8 +40,10 @@ pub async fn chat_model(
     };
     if let Some(projector) = projector {
         // Until it has its own name, it lies where it cannot be taken for a model.
-        let (copy, _) = gguf(settings, &projector, None, &settings.folder.models().join("partial")).await?;
+        let dir = settings.folder.models().join("partial");
+        let (copy, _) = gguf(settings, &projector, None, &dir).await?;
         disk::relocate(&copy, &library::projector(&file))?;
+        let _ = fs::remove_dir(dir);
     }
     let name = format!("{LOCAL}:{}", library::name(&file));
     let bifrost = &settings.config.bifrost;

@@ -26,7 +26,7 @@ effect = "read"
 
 [methods.launch]
 summary = "Start an app"
-phrases = ["(open|launch|start) $app"]
+phrases = ["(open|open up|launch|start) [the] $app"]
 parameters = [{ name = "app", type = "app" }]
 effect = "reversible"
 expect = { at = "/running", contains = "$app", within = 8 }

@@ -103,7 +103,7 @@ fn build(entries: &[Entry], opening: Option<String>, model: &str, clip: usize) -
                 ));
             }
             Kind::Reflex(run) => {
-                view.add_to_last_input(&wrap("context", "reflex", &cut(&render_reflex(run))))
+                view.add_to_last_input(&wrap("context", "reflex", &cut(&render_reflex(run))));
             }
             Kind::RaisedHand => view.add_input(wrap("context", "raised_hand", RAISED_HAND)),
             Kind::Step(step) => {
