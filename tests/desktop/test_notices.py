@@ -34,7 +34,8 @@ class Notices(Desktop):
         service = self.start_service()
         run(PROGRAM, "remind", "when disk ~/disk is over 50%", "Tidy")
         # The disk is read every five minutes, and at each start.
-        eventually(lambda: '"seen": []' in (self.home / ".souveraine/state/schedules.json").read_text())
+        runs = self.home / ".souveraine/state/schedules.json"
+        eventually(lambda: runs.exists() and '"seen": []' in runs.read_text())
         service.terminate()
         service.wait()
         (disk / "file").write_bytes(bytes(768 * 1024))
