@@ -81,7 +81,7 @@ impl Controls {
                 return;
             }
         }
-        std::future::pending().await;
+        std::future::pending::<()>().await;
     }
 }
 
