@@ -14,14 +14,16 @@ use crate::testing::simulation::{Simulation, march};
 
 /// Reports the lock, and returns once the scheduler has seen that.
 async fn set_locked(sim: &Simulation, is_locked: bool) {
+    let when = if is_locked { "next lock" } else { "next unlock" };
+    sim.schedule(when, "Probe", Task::Reminder { until_done: false }).await;
+    let (jobs, _) = sim.service().schedules.list(&sim.agent().id).await;
+    let probe = jobs.iter().find(|job| job.when == when && !job.file.is_empty()).unwrap();
+    // The scheduler notes a job in its log once it waits for it.
+    let log = sim.service().base.folder.state("schedules.json");
+    let is_waiting =
+        async || tokio::fs::read_to_string(&log).await.is_ok_and(|log| log.contains(&probe.name));
+    soon("the probe", async { while !is_waiting().await {} }).await;
     let mut events = sim.service().base.event_bus.listen();
-    sim.schedule(
-        if is_locked { "next lock" } else { "next unlock" },
-        "Probe",
-        Task::Reminder { until_done: false },
-    )
-    .await;
-    soon("the probe", nervous::next(&mut events, |it| matches!(it, Event::Schedules))).await;
     sim.service().body.set_evidence("test", vec![Evidence::new(key::LOCKED, is_locked, 1.0)]);
     let has_run =
         |it: &Event| matches!(it, Event::Due { kind: crate::base::protocol::ScheduleKind::Reminder, .. });
