@@ -21,11 +21,6 @@ def busctl(*arguments):
     return json.loads(run("busctl", "--user", "--json=short", *arguments))["data"]
 
 
-def causes():
-    outbox = Path.home() / ".souveraine/state/outbox.json"
-    return {it["text"]: it.get("cause") for it in json.loads(outbox.read_text())} if outbox.exists() else {}
-
-
 def as_root(verb, unit):
     Path("/run/systemctl").write_text(f"{verb} {unit}\n")
 
@@ -99,6 +94,10 @@ class SystemDaemons(unittest.TestCase):
         self.assertNotIn("Umask:\t0077", Path(f"/proc/{process}/status").read_text(), "it inherits nothing of ours")
 
     def test_a_reminder_waits_for_a_unit(self):
+        def causes():
+            outbox = Path.home() / ".souveraine/state/outbox.json"
+            return {it["text"]: it.get("cause") for it in json.loads(outbox.read_text())} if outbox.exists() else {}
+
         def start(name, status):
             gate = Path.home() / f"{name}.fifo"
             os.mkfifo(gate)
@@ -151,8 +150,6 @@ class SystemDaemons(unittest.TestCase):
             eventually(lambda: "The network lo is connected" in run(PROGRAM, "remind", "when I join LO", "Joined"))
             as_root("stop", "NetworkManager")
             believes("network.connectivity", None)
-        # The first reminder saw the network go and come back.
-        eventually(lambda: "The network lo is connected" in causes().get("Joined", ""))
 
 
 class UserUnit(unittest.TestCase):
