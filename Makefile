@@ -66,7 +66,7 @@ test-desktop: voice-tools
 
 # The second Piper is for the Python of the desktop tests' root.
 voice-tools:
-	@packaging/need $(TO_BUILD)
+	@packaging/need $(TO_BUILD) ffmpeg parec venv
 	cargo build --locked --tests
 	$(call GET_VOICE,$(TARGET)/debug/souveraine,hearing tiny)
 	$(call GET_VOICE,$(TARGET)/debug/souveraine,speech en_US-ljspeech-medium)
