@@ -22,9 +22,9 @@ Scope {
             Shell.close();
         }
 
-        // Opens or closes "conversation", "today", "body", "memory" or "apps".
+        // Opens or closes a page of the panel, or another sheet.
         function page(name: string): string {
-            const names = Array.from(Shell.pages).concat(Shell.isGuest ? [] : ["apps"]);
+            const names = Array.from(Shell.pages).concat(Array.from(Shell.sheets));
             if (!names.includes(name))
                 return `The pages are: ${names.join(", ")}`;
             Shell.toggle(name, null);

@@ -1,26 +1,25 @@
 pragma ComponentBehavior: Bound
 
 import Quickshell
+import "../bar"
 import "../kit"
+import "../lock"
+import "../notifications"
+import "../settings"
 import "../state"
 
-// The parts that `--panel` leaves out: backdrop, bar, dock and launcher. The first three are created for each
-// screen, and follow screens that are added or removed.
+// The parts that `--panel` leaves out.
 Scope {
     Variants {
-        model: Settings.hasBackdrop ? Quickshell.screens : []
+        model: Settings.isOn("backdrop") ? Quickshell.screens : []
 
         Backdrop {}
     }
 
-    Variants {
-        model: Quickshell.screens
-
-        Bar {}
-    }
+    BarPart {}
 
     Variants {
-        model: Quickshell.screens
+        model: Settings.isOn("dock") ? Quickshell.screens : []
 
         Dock {}
     }
@@ -33,4 +32,10 @@ Scope {
             reveal: launcher.reveal
         }
     }
+
+    NotificationsPart {}
+
+    SettingsPart {}
+
+    LockPart {}
 }

@@ -3,16 +3,25 @@ pragma Singleton
 import Quickshell
 import Quickshell.Io
 
-// The user's settings from shell.json, which the shell never writes. A change applies as soon as it is saved.
+// The user's settings from shell.json. A change applies as soon as it is saved.
 Singleton {
     id: root
 
     readonly property string formFactor: ["desktop", "laptop", "tablet", "phone"].find(it => it === String(values.form_factor).trim().toLowerCase()) ?? ""
-    readonly property bool hasBackdrop: values.backdrop !== false
     readonly property bool hasMotion: values.motion !== false
     readonly property string font: String(values.font ?? "")
 
     property var values: ({})
+
+    // Whether a part of the shell, such as "bar", is turned on.
+    function isOn(part: string): bool {
+        return values[part] !== false;
+    }
+
+    function set(key: string, value: var): void {
+        values = Object.assign({}, values, { [key]: value });
+        file.setText(JSON.stringify(values, null, 2) + "\n");
+    }
 
     function read(text: string): void {
         try {

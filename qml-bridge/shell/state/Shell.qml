@@ -27,7 +27,9 @@ Singleton {
     readonly property list<string> pages: isGuest ? ["conversation"] : ["conversation", "today", "body", "memory"]
     // This agent has no conversation yet, so the panel opens by itself.
     readonly property bool isFirstRun: Bridge.online && Agent.name !== "" && Agent.conversation === ""
-    // The open sheet: "panel", "apps", or empty.
+    // The sheets beside the panel.
+    readonly property list<string> sheets: isGuest ? [] : ["apps", "windows", "notifications", "controls", "settings"]
+    // The open sheet: "panel", one of `sheets`, or empty.
     property string sheet: isGuest ? "panel" : ""
     property string page: "conversation"
     // Whether the list of conversations covers the conversation page.
@@ -44,18 +46,18 @@ Singleton {
     // Asks the sheet to take the keyboard focus, even if it was already open.
     signal wanted
 
-    // `what` is a page, or "apps".
+    // `what` is one of `pages` or of `sheets`.
     function open(what: string, on: ShellScreen): void {
         if (sheet === "" || on)
             screen = on;
         page = pages.includes(what) ? what : page;
-        sheet = what === "apps" ? "apps" : "panel";
+        sheet = sheets.includes(what) ? what : "panel";
         isInHistory = false;
         wanted();
     }
 
     function isShowing(what: string): bool {
-        return what === "apps" ? sheet === "apps" : sheet === "panel" && page === what;
+        return sheets.includes(what) ? sheet === what : sheet === "panel" && page === what;
     }
 
     function toggle(what: string, on: ShellScreen): void {
