@@ -47,6 +47,8 @@ ListModel {
     // `restored`: all rows were replaced. `extended`: earlier rows were inserted at the start.
     signal restored
     signal extended(added: int)
+    // A turn has just ended.
+    signal finished(outcome: string)
 
     function has(entry: string): bool {
         return own.seen.has(entry);
@@ -102,6 +104,8 @@ ListModel {
         if (entry.type === "finished")
             own.drafts = {};
         delete own.drafts[entry.type];
+        if (entry.type === "finished")
+            finished(entry.outcome);
     }
 
     function putFirst(entries: var, isPartial: bool): void {
