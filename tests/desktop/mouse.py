@@ -22,6 +22,10 @@ class Mouse:
     def move(self, x, y):
         self.send(0, "ii", round(x * 256), round(y * 256))
 
+    def move_to(self, x, y, size):
+        """Moves to a point of a screen of this size."""
+        self.send(1, "IIII", round(x), round(y), *size)
+
     def button(self, is_down):
         self.send(2, "II", LEFT_BUTTON, is_down)
 
