@@ -1,106 +1,38 @@
-pragma ComponentBehavior: Bound
-
 import QtQuick
-import QtQuick.Shapes
 import Quickshell
 import Quickshell.Wayland
-import "../../Souveraine"
 import "../kit"
 import "../state"
+import "../wallpaper"
 
-// The wallpaper: hills under a low sun, in the colours of the atmosphere.
+// The window behind all others: the wallpaper, and the reason if it cannot be shown.
 PanelWindow {
     id: root
 
     required property ShellScreen modelData
-    readonly property bool isUpright: height > width
-    readonly property color haze: Theme.mix(Theme.ground, Theme.glow, 0.62)
-    readonly property color nearest: Atmosphere.isLight ? Theme.mix(Theme.glow, Theme.accent, 0.55) : Theme.mix(Theme.ground, Theme.glow, 0.06)
-
-    // The SVG path of one row of hills. Row 0 is the farthest.
-    function ridge(row: int): string {
-        const span = Math.max(width, height * 0.9);
-        const level = x => {
-            const along = x / span * (7.5 - row * 1.1) + row * 2.3;
-            return height * (0.63 + row * 0.075) + span * (0.016 + row * 0.002) * (Math.sin(along) + 0.45 * Math.sin(along * 2.1 + row));
-        };
-        const points = Array.from({ length: 161 }, (_, step) => `${width * step / 160} ${level(width * step / 160).toFixed(2)}`);
-        return `M0 ${height}L${points.join("L")}L${width} ${height}z`;
-    }
 
     screen: modelData
     anchors { top: true; bottom: true; left: true; right: true }
+    color: Theme.ground
     exclusionMode: ExclusionMode.Ignore
     WlrLayershell.layer: WlrLayer.Background
     WlrLayershell.namespace: "souveraine-backdrop"
 
-    Rectangle {
+    Wallpaper {
         anchors.fill: parent
-        gradient: Gradient {
-            GradientStop { position: 0; color: Theme.mix(Theme.ground, Theme.glow, 0.1) }
-            GradientStop { position: 0.3; color: Theme.mix(Theme.ground, Theme.glow, 0.24) }
-            GradientStop { position: 0.68; color: root.haze }
-        }
+        hasClock: true
     }
 
-    Repeater {
-        // The relative size and the opacity of the two halo rings and of the sun.
-        model: [[2.7, 0.05], [1.75, 0.08], [1, 0.92]]
-
-        Rectangle {
-            required property var modelData
-
-            x: root.width * (root.isUpright ? 0.66 : 0.41) - radius
-            y: root.height * 0.585 - radius
-            width: Math.min(root.width, root.height) * (root.isUpright ? 0.3 : 0.2) * modelData[0]
-            height: width
-            radius: width / 2
-            color: Atmosphere.isLight ? Theme.panel : Theme.mix(Theme.accent, Theme.ink, 0.3)
-            opacity: modelData[1] * (Atmosphere.isLight ? 2 : 1)
-        }
-    }
-
-    Repeater {
-        model: 4
-
-        Shape {
-            id: hills
-
-            required property int index
-
-            antialiasing: true
-            preferredRendererType: Shape.CurveRenderer
-
-            ShapePath {
-                strokeWidth: -1
-                fillColor: Theme.mix(root.haze, root.nearest, 0.3 + hills.index * 0.23)
-
-                PathSvg {
-                    path: root.ridge(hills.index)
-                }
-            }
-        }
-    }
-
-    Column {
-        x: root.isUpright ? (root.width - width) / 2 : root.width * 0.06
-        y: root.height * 0.15
-
-        Label {
-            id: time
-
-            x: root.isUpright ? (parent.width - width) / 2 : -Theme.tight
-            text: Words.clock(Vitals.now)
-            font.pixelSize: Theme.display
-            font.weight: Font.Light
-            font.letterSpacing: -2
-        }
-
-        Label {
-            width: Math.max(implicitWidth, time.width)
-            text: Qt.locale().toString(Vitals.now, "dddd d MMMM")
-            horizontalAlignment: root.isUpright ? Text.AlignHCenter : Text.AlignLeft
-            font.pixelSize: Theme.title
-        }
+    Tile {
+        anchors.centerIn: parent
+        width: Math.min(440, root.width - Theme.wide)
+        visible: Wallpapers.fault !== "" && !Shell.mustHide
+        icon: "picture"
+        title: Wallpapers.fault
+        titleLines: 4
+        fill: Theme.panel
+        edge: Theme.edge
+        radius: Theme.radius
+        onClicked: Shell.open("settings", root.modelData)
     }
 }
