@@ -16,9 +16,12 @@ from support import PROGRAM, call, eventually, run, souveraine
 
 DESKTOP, PHONE, PHONE_ON_ITS_SIDE = (1280, 800), (360, 720), (720, 360)
 LOADED = "Configuration Loaded"
-# Warnings that the rig causes: it has no UPower or NetworkManager, and its virtual keyboards and the probe connect and
-# disconnect.
-EXPECTED = re.compile(r"UPower|NetworkManager|quickshell\.(network|io\.socket)|unknown keymap format")
+# Warnings that the rig causes: it has no UPower, NetworkManager, PipeWire or BlueZ, and its virtual keyboards and the
+# probe connect and disconnect. Qt also warns if a focused window is destroyed while an input method runs.
+EXPECTED = re.compile(
+    r"UPower|NetworkManager|pipewire\.loop|org\.bluez|quickshell\.(network|io\.socket)|unknown keymap format"
+    r"|zwp_text_input_v3_leave"
+)
 APPS = {
     "Files": "folder",
     "Music": "audio-x-generic",
@@ -185,6 +188,10 @@ class Person(Desktop):
 
         x, y, width, height = eventually(lambda: (box := look()) == look() and box)
         return round(x + width / 2), round(y + height / 2)
+
+    def search_field(self):
+        """The name of the launcher's field."""
+        return eventually(lambda: re.search(r"Find an app[^|]*", self.words("apps")))[0].strip()
 
     def point(self, x, y):
         sway(f"seat seat0 cursor set {x} {y}")

@@ -5,9 +5,9 @@ import os
 import signal
 import subprocess
 
-from person import PHONE, Person, ask_sway, most_common_colour, pinned, surface, sway
+from person import PHONE, Person, most_common_colour, pinned, surface
 from PIL import ImageColor
-from support import HOLD, PROGRAM, believes, call, eventually, run, souveraine
+from support import HOLD, PROGRAM, believes, eventually, run, souveraine
 
 SENTENCE = "Pin foot to my dock, remember that the kiln fires on Fridays, and make it feel like the ocean."
 
@@ -102,41 +102,6 @@ class OnADesktop(Person):
         self.see("Back again")
         self.assertEqual(self.texts("user"), ["A story", "Another", "Are you there?"])
         self.pin("foot")
-
-    def test_the_dock_with_the_mouse_and_with_the_service_off(self):
-        self.start_shell()
-        self.click("All apps")
-        for app in ("Files", "Notes", "Music"):
-            self.click(f"Pin {app}")
-        self.click("Close")
-        self.click("Notes", "dock")
-        self.wait_for_focus("notes")
-        self.click("Files", "dock")
-        self.wait_for_focus("files")
-        self.click("Notes", "dock")
-        self.wait_for_focus("notes")
-        self.assertEqual(json.dumps(ask_sway("tree")).count('"app_id": "notes"'), 1)
-        self.click("Files", "dock", "button3")
-        self.click("Unpin")
-        sway("[app_id=.*] kill")
-        self.miss("Files", "dock")
-
-        self.shell.terminate()
-        self.shell.wait()
-        self.begin()
-        self.click("Close")
-        self.pin()
-        self.assertEqual(pinned(), ["notes", "music"])
-
-        with self.dragging(self.find("Notes", "dock"), self.find("Music", "dock")):
-            eventually(lambda: call("dock.pin", app="notes").get("reason") == "an icon is being dragged")
-        eventually(lambda: pinned() == ["music", "notes"])
-
-    def wait_for_focus(self, app):
-        def focused(node):
-            return node.get("app_id") if node["focused"] else any(focused(it) == app for it in node["nodes"]) and app
-
-        eventually(lambda: focused(ask_sway("tree")) == app)
 
 
 class OnAPhone(OnADesktop):

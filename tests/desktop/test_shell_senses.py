@@ -407,7 +407,7 @@ class Reflexes(Senses):
     def open_launcher(self):
         eventually(lambda: not self.windows("apps"))
         self.ipc("panel", "page", "apps")
-        self.click("Find an app")
+        self.click(self.search_field())
 
     def test_a_reflex_is_shown_run_and_undone(self):
         self.begin()
@@ -438,7 +438,7 @@ class Reflexes(Senses):
             self.open_launcher()
             self.type(text)
             if app == "dark":
-                eventually(lambda: self.find("Dark theme editor")[1] > self.find("Find an app")[1] + 90)
+                eventually(lambda: self.find("Dark theme editor")[1] > self.find(self.search_field())[1] + 90)
                 self.keys("Down")
             self.keys("Return")
             believes("user.focus", app)
@@ -466,7 +466,7 @@ class OnADesktop(Senses):
         self.see_green(20_000)
 
         self.ipc("panel", "page", "apps")
-        self.click("Find an app")
+        self.click(self.search_field())
         self.type("timer ten minutes")
         self.miss("No such app")
         self.show("launcher")
