@@ -8,7 +8,7 @@ Scope {
     // The description of the surface. See docs/surfaces.md for the format.
     required property var manifest
     // A function for each method of the manifest. It gets the validated arguments as an object, and may
-    // return a result. To refuse the call, throw the reason.
+    // return a result or a Promise. To refuse the call, throw the reason.
     required property var methods
     // The surface's current state. The service checks each method's `expect` against it.
     property var state: ({})
@@ -25,18 +25,14 @@ Scope {
         });
     }
 
-    function invoke(method: string, args: var): var {
-        try {
-            return {
-                ok: true,
-                result: methods[method](args)
-            };
-        } catch (refusal) {
-            return {
-                ok: false,
-                reason: String(refusal.message ?? refusal)
-            };
+    function answer(request: var): void {
+        const reply = result => Bridge.write({ type: "answer", id: request.id, result: result });
+        if (request.type === "state") {
+            reply(state);
+            return;
         }
+        new Promise(resolve => resolve(methods[request.method](request.arguments)))
+            .then(result => reply({ ok: true, result: result }), refusal => reply({ ok: false, reason: String(refusal.message ?? refusal) }));
     }
 
     onManifestChanged: Qt.callLater(offer)
@@ -45,13 +41,8 @@ Scope {
 
     Connections {
         function onAsked(request: var): void {
-            if (request.surface !== root.manifest.surface)
-                return;
-            Bridge.write({
-                type: "answer",
-                id: request.id,
-                result: request.type === "state" ? root.state : root.invoke(request.method, request.arguments)
-            });
+            if (request.surface === root.manifest.surface)
+                root.answer(request);
         }
 
         function onOnlineChanged(): void {

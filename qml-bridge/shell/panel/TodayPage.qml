@@ -4,6 +4,7 @@ import QtQuick
 import Quickshell
 import "../../Souveraine"
 import "../kit"
+import "../notifications"
 import "../state"
 
 // The Today page: waiting thoughts, reminders, todos and today's actions.
@@ -13,11 +14,6 @@ Page {
     readonly property var thoughts: Inbox.thoughts.filter(thought => thought.waiting)
     readonly property var todaysActions: Trail.actions.filter(action => Words.days(action.time) === 0 && action.decision?.effect !== "read" && !action.request.undoes).slice(0, 50)
 
-    function setQuiet(isOn: bool): void {
-        Shell.report.doNotDisturb = undefined;
-        Bridge.act(Bridge.rootPath, "Surfaces1.Call", ["quiet.set", JSON.stringify({ on: isOn }), {}], Shell.complain);
-    }
-
     title: "Today"
     subtitle: Qt.locale().toString(Vitals.now, "dddd d MMMM")
     aid: scroller.aid
@@ -25,9 +21,9 @@ Page {
         icon: "moon"
         name: "Do not disturb"
         hasHint: true
-        kind: Vitals.isQuiet ? "primary" : "plain"
-        Accessible.checked: Vitals.isQuiet
-        onClicked: root.setQuiet(!Vitals.isQuiet)
+        kind: Quiet.isOn ? "primary" : "plain"
+        Accessible.checked: Quiet.isOn
+        onClicked: Quiet.set(!Quiet.isOn)
     }
 
     component Line: Tile {

@@ -33,6 +33,10 @@ Singleton {
         "memory.revert": ["book", "Revert a memory"],
         "memory.search": ["search", "Search memory"],
         "memory.write": ["book", "Write a memory"],
+        "notifications": ["bell"],
+        "notifications.clear": ["bell", "Clear the notifications"],
+        "notifications.list": ["bell", "Read your notifications"],
+        "parts": ["settings", "Change the shell"],
         "quiet": ["moon", "Do not disturb"],
         "read": ["file", "Read a file"],
         "schedule": ["bell"],
@@ -43,6 +47,9 @@ Singleton {
         "todo": ["check"],
         "todo.add": ["check", "Add a todo"],
         "todo.mark": ["check", "Mark a todo"],
+        "wallpaper": ["picture"],
+        "wallpaper.list": ["picture", "List the wallpapers"],
+        "wallpaper.set": ["picture", "Change the wallpaper"],
         "web.fetch": ["globe", "Read a web page"],
         "write": ["file", "Write a file"]
     })
