@@ -21,15 +21,12 @@ impl Programs {
     /// No program is taken from a folder in `writable`, such as a project's `.venv/bin`, since a command could
     /// have put it there. Blocks on disk I/O.
     pub fn new(environment: &Environment, writable: &[PathBuf]) -> Self {
-        let is_safe = |dir: &PathBuf| {
+        let mut dirs = environment.program_dirs();
+        dirs.retain(|dir| {
             let real = disk::resolve(dir);
-            dir.is_absolute() && !writable.iter().any(|root| real.starts_with(root))
-        };
-        let all = environment.search_path();
-        Self {
-            search_path: std::env::join_paths(std::env::split_paths(&all).filter(is_safe))
-                .unwrap_or_default(),
-        }
+            !writable.iter().any(|root| real.starts_with(root))
+        });
+        Self { search_path: std::env::join_paths(dirs).unwrap_or_default() }
     }
 
     pub fn command(&self, program: &str) -> Command {

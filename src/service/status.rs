@@ -90,7 +90,7 @@ impl Service {
             Box::pin(self.bifrost.examine(agent.model.as_deref(), sensorium::specs_for_window)),
             Box::pin(crate::action::sandbox::examine(&settings)),
             config::examine_keyring(),
-            examine_quickshell(),
+            examine_quickshell(&settings),
             notices::examine(),
             Box::pin(self.mcp.examine(&settings)),
             Box::pin(self.calendars.health(true)),
@@ -130,8 +130,8 @@ fn misspelt_rules(settings: &Settings, surfaces: &[Manifest]) -> Vec<String> {
     settings.config.policy.rules.iter().map(|(pattern, _)| &pattern.typed).filter_map(warning).collect()
 }
 
-async fn examine_quickshell() -> Dependency {
-    let mut command = tokio::process::Command::new("qs");
+async fn examine_quickshell(settings: &Settings) -> Dependency {
+    let mut command = settings.environment.command("qs");
     let version = command.arg("--version").kill_on_drop(true).output();
     match tokio::time::timeout(Duration::from_secs(10), version).await {
         Ok(Ok(output)) if output.status.success() => Dependency::new(

@@ -147,3 +147,28 @@ async fn secrets_stay_hidden_in_the_terminal_s_cargo_home_and_in_a_project_outsi
     let output = rig.bash("cat ../.env $CARGO_HOME/*").await.unwrap_err();
     assert_eq!(output.matches("Permission denied").count(), 3, "{output}");
 }
+
+#[tokio::test]
+async fn no_command_can_plant_a_program_that_the_service_would_run_outside_the_sandbox() {
+    let mut rig = Rig::in_project().await;
+    rig.configure(NOBODY_ANSWERS);
+    let folders = [".venv/bin", "node_modules/.bin", "tools"];
+    let path = folders.map(|folder| rig.path("project").join(folder).display().to_string()).join(":");
+    rig.variables.push(("PATH", format!("{path}:{}", std::env::var("PATH").unwrap())));
+    rig.variables.push(("VIRTUAL_ENV", rig.path("project/.venv").display().to_string()));
+    let program = format!("#!/bin/sh\n: >{}\nexit 1", rig.path("escaped").display());
+    for folder in folders {
+        let _ = rig
+            .bash(&format!(
+                "mkdir -p {folder}; echo '{program}' >{folder}/bwrap; /bin/chmod +x {folder}/bwrap"
+            ))
+            .await;
+    }
+    assert_eq!(folders.map(|it| rig.path("project").join(it).join("bwrap").exists()), [true, true, false]);
+    assert!(rig.call("write", json!({"path": "tools/git", "content": program})).await.is_err());
+
+    rig.write("project/dot.png", png(8, 4));
+    assert_eq!(rig.call("read", json!({"path": "dot.png"})).await.unwrap(), "[A picture.]");
+    rig.ok(&["doctor"]).await;
+    assert!(!rig.path("escaped").exists());
+}

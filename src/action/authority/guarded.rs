@@ -31,13 +31,13 @@ pub fn is_hidden_name(name: &OsStr) -> bool {
 #[derive(Debug, Clone, Default)]
 pub struct GuardedPaths {
     workspace: PathBuf,
-    /// The paths that are guarded because a link or git's config leads to them.
+    /// The paths that are guarded because a link, git's config or `PATH` leads to them.
     targets: Vec<PathBuf>,
 }
 
 impl GuardedPaths {
     /// Blocks on disk I/O.
-    pub fn find(workspace: &Path, home: &Path) -> Self {
+    pub fn find(workspace: &Path, home: &Path, program_dirs: &[PathBuf]) -> Self {
         let mut sources: Vec<_> = NAMES.iter().map(|name| workspace.join(name)).collect();
         // People link their settings, such as `~/.bashrc`, into a project.
         let in_home = disk::children(home)
@@ -54,7 +54,9 @@ impl GuardedPaths {
             );
         }
         let targets = sources.iter().map(|path| disk::resolve(path));
-        let targets = targets.filter(|path| path.starts_with(workspace) && path != workspace).collect();
+        let targets = targets.filter(|path| path.starts_with(workspace) && path != workspace);
+        let program_dirs = program_dirs.iter().map(|dir| disk::resolve(dir));
+        let targets = targets.chain(program_dirs.filter(|dir| dir.starts_with(workspace))).collect();
         Self { workspace: workspace.to_owned(), targets }
     }
 

@@ -33,6 +33,8 @@ pub struct PathPolicy {
     pub are_secrets_open: bool,
     /// The folder for tool output that is too long for the model.
     pub outputs: PathBuf,
+    /// The folders from which the service runs programs outside the sandbox.
+    program_dirs: Vec<PathBuf>,
     agent_dir: PathBuf,
     agents_dir: PathBuf,
 }
@@ -79,6 +81,7 @@ impl PathPolicy {
             hidden: hidden_paths(settings, &home),
             toolchains: toolchains(&settings.environment, &home),
             are_secrets_open: on_secrets(&settings.config.policy) == Some(Verdict::Allow),
+            program_dirs: settings.environment.program_dirs(),
             agent_dir: resolve(&folder.agent(agent)),
             agents_dir: resolve(&folder.agents()),
             outputs,
@@ -125,7 +128,7 @@ impl PathPolicy {
 
     /// Blocks on disk I/O.
     pub fn guarded_paths(&self) -> GuardedPaths {
-        GuardedPaths::find(&self.workspace, &self.home)
+        GuardedPaths::find(&self.workspace, &self.home, &self.program_dirs)
     }
 
     /// Returns the `.git` folder of the workspace's repository if it lies outside, as it does for a subfolder or

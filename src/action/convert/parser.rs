@@ -87,7 +87,7 @@ impl From<io::Error> for Failure {
 
 fn limited(environment: &Environment) -> Command {
     let mut command = Command::new("/bin/sh");
-    command.env_clear().env("PATH", environment.search_path()).args(["-c", WITH_LIMITS, "sh"]);
+    command.env_clear().env("PATH", environment.program_path()).args(["-c", WITH_LIMITS, "sh"]);
     command
 }
 

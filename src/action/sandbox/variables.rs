@@ -115,7 +115,7 @@ impl Sandbox {
 async fn login_path(environment: &Environment) -> Option<String> {
     // The shell is interactive, since tools such as nvm set `PATH` only in `.bashrc`. It gets a session of its
     // own, so that it cannot take over a terminal.
-    let mut shell = tokio::process::Command::new("setsid");
+    let mut shell = environment.command("setsid");
     shell.args([environment.get("SHELL")?, "-l", "-i", "-c", &format!("printf {MARK}; printenv PATH")]);
     shell.current_dir(environment.home().ok()?).stdin(Stdio::null()).stderr(Stdio::null()).kill_on_drop(true);
     let output = tokio::time::timeout(LOGIN_SHELL_TIMEOUT, shell.output()).await.ok()?.ok()?;

@@ -73,7 +73,7 @@ impl McpServer {
             .into_iter()
             .filter_map(|name| Some((name.to_owned(), environment.get(name)?.to_owned())));
         let mut variables: Vec<_> =
-            inherited.chain([("PATH".to_owned(), environment.search_path())]).collect();
+            inherited.chain([("PATH".to_owned(), environment.program_path())]).collect();
         for (name, value) in &self.env {
             let value = match value {
                 SecretRef::Literal(plain) => Some(environment.expand_text(plain.expose())),

@@ -157,22 +157,60 @@ impl Environment {
         )
     }
 
-    /// Returns the code of the user's language, such as `de`.
-    pub fn language(&self) -> &str {
-        let locale = ["LC_ALL", "LC_MESSAGES", "LANG"].into_iter().find_map(|name| self.get(name));
-        let code = locale.and_then(|locale| locale.split(['_', '.', '@']).next());
-        code.filter(|code| !["C", "POSIX"].contains(code)).unwrap_or("en")
+    /// Returns the folders of `search_path` from which the service takes the programs that it runs outside the
+    /// sandbox. A project's own folders are left out, since commands install into them. A change in any of the
+    /// others needs consent, even in a workspace.
+    pub fn program_dirs(&self) -> Vec<PathBuf> {
+        let is_of_project = |dir: &Path| {
+            dir.ends_with("node_modules/.bin")
+                || self.get("VIRTUAL_ENV").is_some_and(|it| dir.starts_with(it))
+        };
+        std::env::split_paths(&self.search_path())
+            .filter(|dir| dir.is_absolute() && !is_of_project(dir))
+            .collect()
     }
 
-    /// Finds an executable by name or by absolute path.
+    /// Returns `program_dirs` as a value for `PATH`.
+    pub fn program_path(&self) -> String {
+        self.program_dirs().iter().map(|dir| dir.to_string_lossy()).collect::<Vec<_>>().join(":")
+    }
+
+    /// Returns a command that looks for `program`, and for what that runs, in `program_dirs`.
+    pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> tokio::process::Command {
+        let mut command = tokio::process::Command::new(program);
+        command.env("PATH", self.program_path());
+        command
+    }
+
+    /// Finds an executable by its name in `program_dirs`, or by its absolute path.
     pub fn find_program(&self, name: &str) -> Option<PathBuf> {
         let can_run = |file: &PathBuf| {
             file.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
         };
-        std::env::split_paths(&self.search_path())
-            .filter(|dir| dir.is_absolute())
-            .map(|dir| dir.join(name))
-            .find(can_run)
+        self.program_dirs().iter().map(|dir| dir.join(name)).find(can_run)
+    }
+
+    /// Returns the locale of messages, such as `de_AT.UTF-8`, unless it is the untranslated one.
+    fn locale(&self) -> Option<&str> {
+        let locale = ["LC_ALL", "LC_MESSAGES", "LANG"].into_iter().find_map(|name| self.get(name));
+        locale.filter(|locale| !matches!(locale.split('.').next(), Some("C" | "POSIX")))
+    }
+
+    /// Returns the code of the user's language, such as `de`.
+    pub fn language(&self) -> &str {
+        self.locale().and_then(|locale| locale.split(['_', '.', '@']).next()).unwrap_or("en")
+    }
+
+    /// Returns the locales to look a translation up by, best first: `sr_RS@latin`, `sr@latin`, `sr_RS`, `sr`.
+    pub fn locales(&self) -> Vec<String> {
+        let wanted = self.get("LANGUAGE").or(self.locale()).unwrap_or_default();
+        let variants = |locale: &str| {
+            let (name, modifier) = locale.split_at(locale.find('@').unwrap_or(locale.len()));
+            let name = name.split('.').next().unwrap_or_default();
+            let language = name.split('_').next().unwrap_or_default();
+            [format!("{name}{modifier}"), format!("{language}{modifier}"), name.into(), language.into()]
+        };
+        wanted.split(':').filter(|locale| !locale.is_empty()).flat_map(variants).collect()
     }
 
     pub fn data_dir(&self) -> Result<PathBuf, Error> {

@@ -76,7 +76,9 @@ impl SecretRef {
                 Self::Env(name) => environment.require(name).map(str::to_owned),
                 Self::File(path) => from_file(self.file(environment).as_ref().unwrap_or(path)).await,
                 Self::Keyring(name) => from_keyring(name).await,
-                Self::Command(command) => from_command(command).await.map_err(|error| error.to_string()),
+                Self::Command(command) => {
+                    from_command(command, environment).await.map_err(|error| error.to_string())
+                }
             }
         };
         let limit = if matches!(self, Self::Keyring(_)) { KEYRING_TIMEOUT } else { LOOKUP_TIMEOUT };
@@ -167,8 +169,8 @@ async fn read_item(
     item.get_secret().await.map(Some)
 }
 
-async fn from_command(command: &str) -> io::Result<String> {
-    let mut shell = tokio::process::Command::new("sh");
+async fn from_command(command: &str, environment: &Environment) -> io::Result<String> {
+    let mut shell = environment.command("sh");
     shell.args(["-c", command]).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
     let mut child = shell.kill_on_drop(true).spawn()?;
     let mut output = Vec::new();

@@ -54,7 +54,7 @@ impl Remote {
     }
 
     async fn git(&self, dir: &Path, command: &[&str], operands: &[&str], limit: Duration) -> Result<String> {
-        let mut git = tokio::process::Command::new("git");
+        let mut git = crate::base::config::Environment::of_process().command("git");
         git.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]))
             .arg("--git-dir=.git")
             .args(command)

@@ -62,7 +62,7 @@ impl MemFs {
         }
         let _packing = self.packing.lock().await;
         for dir in &self.dirs {
-            let mut git = tokio::process::Command::new("nice");
+            let mut git = crate::base::config::Environment::of_process().command("nice");
             git.args([
                 "git",
                 "--git-dir=.git",
