@@ -127,7 +127,7 @@ def main() -> None:
     before = wakes(service)
     time.sleep(QUIET_MINUTES * 60)
     rate = (wakes(service) - before) / QUIET_MINUTES
-    print(f"wakes with nine sources attached and quiet: {rate:.1f} a minute")
+    print(f"wakes with all sources attached and quiet: {rate:.1f} a minute")
     if not TINY and (slowest >= MOST_MILLISECONDS or rate > MOST_WAKES):
         raise SystemExit(f"The targets are under {MOST_MILLISECONDS} ms, and {MOST_WAKES} wakes a minute.")
 

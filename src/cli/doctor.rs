@@ -20,8 +20,9 @@ pub async fn run(client: &Client) -> Result<()> {
         Dependency::new("service", Health::Live, "running")
     };
     let others = client.service().await?.examine(&client.agent).await?;
-    let all: Vec<_> =
-        [session_bus, service].into_iter().chain(others.into_iter().map(|dependency| dependency.0)).collect();
+    let others = others.into_iter().map(|dependency| dependency.0).collect();
+    let all =
+        [vec![session_bus, service], others, super::desktop::examine(&client.environment).await].concat();
     let has_model =
         all.iter().any(|dependency| dependency.name == "model" && dependency.health == Health::Live);
     let verdict = if has_model {

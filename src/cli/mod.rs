@@ -11,6 +11,7 @@ mod client;
 mod consent;
 mod continuity;
 mod conversation;
+mod desktop;
 mod doctor;
 mod events;
 mod forget;

@@ -22,7 +22,7 @@ use crate::action::calendar::Calendars;
 use crate::action::notices::Notices;
 use crate::action::reflex::Reflexes;
 use crate::action::schedule::Schedules;
-use crate::action::surfaces::{Device, Surfaces};
+use crate::action::surfaces::Surfaces;
 use crate::action::{
     Call, CallTargets, Dispatcher, Request, Trail, UndoTarget, Until, changes, copies, sandbox,
 };
@@ -91,8 +91,7 @@ impl Service {
         let gate = Arc::new(Gate::load(base.clone(), body.clone()));
         let trail = Trail::new(&base);
         let notices = Arc::new(Notices::load(base.clone(), body.clone(), gate.clone()));
-        let device = Device { body: body.clone(), base: base.clone() };
-        let surfaces = Arc::new(Surfaces::new(&device, sensorium::tool_names()));
+        let surfaces = Arc::new(Surfaces::new(body.clone(), base.clone(), sensorium::tool_names()));
         let atmosphere = Arc::new(Atmosphere::load(base.clone()));
         let calendars = Arc::new(Calendars::new(base.clone(), body.clone()));
         let schedules = Arc::new(Schedules::new(

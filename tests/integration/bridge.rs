@@ -22,7 +22,7 @@ impl Bridge {
         self.child.id()
     }
 
-    async fn write(&mut self, line: impl std::fmt::Display) {
+    pub async fn write(&mut self, line: impl std::fmt::Display) {
         self.child.stdin.as_mut().unwrap().write_all(format!("{line}\n").as_bytes()).await.unwrap();
     }
 
@@ -131,4 +131,57 @@ fn all_text_in_the_shell_declares_its_format() {
         ["Text {", "TextEdit {"].iter().any(|item| line.trim().rsplit(": ").next() == Some(item))
     });
     assert_eq!(items.count(), qml.matches("textFormat: ").count());
+}
+
+struct Application(tokio::sync::mpsc::UnboundedSender<()>);
+
+#[zbus::interface(name = "org.freedesktop.Application")]
+impl Application {
+    fn activate(&self, platform_data: std::collections::HashMap<String, zbus::OwnedVariant>) {
+        drop(platform_data);
+        self.0.send(()).unwrap();
+    }
+}
+
+#[tokio::test]
+async fn apps_are_listed_and_started_without_the_service() {
+    let mut rig = Rig::new().await;
+    rig.variables.extend([("TERMINAL", "term".into()), ("SOUVERAINE_API_KEY", "canary".into())]);
+    let entry = |id: &str, keys: &str| {
+        rig.write(
+            &format!("share/applications/{id}.desktop"),
+            format!("[Desktop Entry]\nType=Application\n{keys}"),
+        );
+    };
+    entry("top", "Name=Top\nExec=sh %c\nTerminal=true");
+    entry("org.example.on-bus", "Name=Bus\nDBusActivatable=true");
+    entry("foot", "Name=Foot\nExec=no-such-program");
+    rig.install("term", r#"echo "$* $SOUVERAINE_API_KEY." >~/started"#);
+    assert!(rig.command("mkfifo").arg("started").status().await.unwrap().success());
+    let (activated, mut activations) = tokio::sync::mpsc::unbounded_channel();
+    let app = rig.connect().await;
+    app.object_server().at("/org/example/on_bus", Application(activated)).await.unwrap();
+    app.request_name("org.example.on-bus").await.unwrap();
+
+    let mut bridge = Bridge::start(&rig);
+    let mut ask = async |line: Value| {
+        bridge.write(line).await;
+        bridge.next("reply").await
+    };
+    let apps = ask(json!({"type": "apps"})).await;
+    assert_eq!(
+        apps["result"].as_array().unwrap().iter().map(|app| &app["name"]).collect::<Vec<_>>(),
+        ["Bus", "Top"]
+    );
+    assert_eq!(
+        ask(json!({"type": "launch", "app": "foot"})).await["error"],
+        "no-such-program is not installed"
+    );
+    ask(json!({"type": "launch", "app": "org.example.on-bus"})).await;
+    activations.try_recv().unwrap();
+    ask(json!({"type": "launch", "app": "top"})).await;
+    assert_eq!(
+        soon("the terminal", tokio::fs::read_to_string(rig.path("started"))).await.unwrap(),
+        "-e sh Top .\n"
+    );
 }

@@ -37,6 +37,7 @@ mod layers;
 mod limits;
 mod listen;
 mod live;
+mod lock;
 mod machine;
 mod manual;
 mod mcp;

@@ -1,6 +1,6 @@
 //! Surfaces: typed methods that a shell, an app or the service offers, called through the gate.
 
-pub(super) mod apps;
+pub mod apps;
 mod builtin;
 mod command;
 mod expect;
@@ -15,14 +15,14 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
 use apps::Apps;
-use builtin::BUILT_IN;
-pub use builtin::Device;
 pub use builtin::shorten_page;
+use builtin::{BUILT_IN, Device};
 pub use command::OUR_SHELL_MARK;
 use invocation::Invocation;
 pub use manifest::Manifest;
 use provider::{Provider, ProviderError};
 use serde_json::Value;
+pub use session::Parent;
 
 use crate::action::operation::Action;
 use crate::base::nervous::Event;
@@ -30,6 +30,7 @@ use crate::base::parameter::{self, Bounds, Parameter, Type};
 use crate::base::protocol::{Error, Object, Refusal, RefusalCode, Result};
 use crate::base::sync::{Locked, blocking};
 use crate::base::{Base, text};
+use crate::device::body::Body;
 
 /// Names that no surface may take, because the policy and the trail use them, as they do the tools' names.
 const RESERVED: [&str; 3] = ["private_memory", "rule", "secrets"];
@@ -87,7 +88,7 @@ type ByName = BTreeMap<String, Arc<Surface>>;
 
 pub struct Surfaces {
     /// The built-in and registered surfaces. Those defined by files are read on each use.
-    registered: Mutex<ByName>,
+    registered: Arc<Mutex<ByName>>,
     tools: Vec<&'static str>,
     base: Base,
 }
@@ -104,7 +105,9 @@ fn is_reserved(name: &str, tools: &[&str]) -> bool {
 
 impl Surfaces {
     /// Creates the registry with the built-in surfaces. Blocks on disk I/O.
-    pub fn new(device: &Device, tools: Vec<&'static str>) -> Self {
+    pub fn new(body: Arc<Body>, base: Base, tools: Vec<&'static str>) -> Self {
+        let registered = Arc::<Mutex<ByName>>::default();
+        let device = Device { body, base, registered: Arc::downgrade(&registered) };
         // A test checks that each of these manifests is valid.
         let surfaces = BUILT_IN.iter().filter_map(|built_in| {
             let surface = Surface::without_owner(
@@ -113,7 +116,8 @@ impl Surfaces {
             );
             Some((surface.key(), Arc::new(Surface { is_built_in: true, ..surface })))
         });
-        Self { registered: Mutex::new(surfaces.collect()), tools, base: device.base.clone() }
+        *registered.locked() = surfaces.collect();
+        Self { registered, tools, base: device.base }
     }
 
     pub fn register(

@@ -16,7 +16,7 @@ const SERVICE_VARIABLES: [&str; 5] =
     ["NOTIFY_SOCKET", "WATCHDOG_USEC", "WATCHDOG_PID", "INVOCATION_ID", "JOURNAL_STREAM"];
 
 pub async fn command(program: &Path, environment: &Environment) -> Command {
-    let mut command = Command::new(program);
+    let mut command = environment.command(program);
     command.stdin(Stdio::null()).envs(display(environment).await.map(|socket| ("WAYLAND_DISPLAY", socket)));
     for name in SERVICE_VARIABLES {
         command.env_remove(name);
@@ -24,11 +24,22 @@ pub async fn command(program: &Path, environment: &Environment) -> Command {
     command
 }
 
+/// The process whose variables and restrictions a launched program inherits.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Parent {
+    /// The user's systemd, if it runs. The service's unit would pass on its restrictions, and `sudo` would fail in
+    /// every terminal that it launches.
+    Manager,
+    /// This process, which the compositor has started.
+    Caller,
+}
+
 /// Starts a program that outlives the service. Returns the name of its systemd scope, if systemd is running.
 pub async fn launch(
     name: &str,
     words: &[String],
     folder: Option<PathBuf>,
+    parent: Parent,
     environment: &Environment,
 ) -> Result<Option<String>, ProviderError> {
     let (program, arguments) =
@@ -39,27 +50,30 @@ pub async fn launch(
     let folder =
         folder.filter(|folder| folder.is_dir()).or(environment.home().ok()).unwrap_or_else(|| "/".into());
     let manager = environment.get("XDG_RUNTIME_DIR").map(|dir| Path::new(dir).join("systemd/private"));
-    if manager.is_some_and(|socket| socket.exists())
-        && let Some(runner) = environment.find_program("systemd-run")
-    {
-        return launch_in_scope(&runner, name, (&program, arguments), &folder, environment).await.map(Some);
-    }
-    let mut command = command(&program, environment).await;
-    command.args(arguments).current_dir(folder).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
+    let runner =
+        manager.filter(|socket| socket.exists()).and_then(|_| environment.find_program("systemd-run"));
+    let Some(runner) = runner else {
+        let mut command = command(&program, environment).await;
+        return detach(command.args(arguments).current_dir(folder), &program).map(|()| None);
+    };
+    launch_in_scope(&runner, name, (&program, arguments), &folder, parent, environment).await.map(Some)
+}
+
+fn detach(command: &mut Command, program: &Path) -> Result<(), ProviderError> {
+    command.env_remove("SOUVERAINE_API_KEY").stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
     // tokio reaps a child whose handle is dropped.
     command
         .spawn()
-        .map(|_| None)
+        .map(drop)
         .map_err(|error| ProviderError::Failed(format!("{}: {error}", program.display())))
 }
 
-/// Has systemd start a second `systemd-run`, which creates the scope. A direct child would inherit our unit's
-/// restrictions, and `sudo` would fail in every terminal that we launch.
 async fn launch_in_scope(
     runner: &Path,
     name: &str,
     (program, arguments): (&Path, &[String]),
     folder: &Path,
+    parent: Parent,
     environment: &Environment,
 ) -> Result<String, ProviderError> {
     let failed = |error: std::io::Error| ProviderError::Failed(format!("systemd-run: {error}"));
@@ -68,22 +82,28 @@ async fn launch_in_scope(
     let verbatim = String::from_utf8_lossy(&help.stdout)
         .contains("--expand-environment")
         .then_some("--expand-environment=no");
+    let is_expanded = verbatim.is_none() && parent == Parent::Manager;
     let arguments =
-        arguments.iter().map(|word| if verbatim.is_some() { word.clone() } else { word.replace('$', "$$") });
+        arguments.iter().map(|word| if is_expanded { word.replace('$', "$$") } else { word.clone() });
     let name = name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '.', "_");
     let scope = format!("app-souveraine-{name}-{}.scope", uuid::Uuid::new_v4().simple());
     let common = ["--user", "--quiet", "--collect", "--slice=app.slice"].into_iter().chain(verbatim);
 
     let mut command = command(runner, environment).await;
-    command.args(common.clone()).args(["--service-type=exec", "--same-dir"]).current_dir(folder);
-    command.args(display(environment).await.map(|_| "--setenv=WAYLAND_DISPLAY"));
+    if parent == Parent::Manager {
+        // systemd starts a second `systemd-run`, which creates the scope.
+        command.args(common.clone()).args(["--service-type=exec", "--same-dir"]);
+        command.args(display(environment).await.map(|_| "--setenv=WAYLAND_DISPLAY")).arg("--").arg(runner);
+    }
     command
-        .arg("--")
-        .arg(runner)
         .args(common)
         .args(["--scope", "--unit", &scope, "--"])
         .arg(program)
-        .args(arguments);
+        .args(arguments)
+        .current_dir(folder);
+    if parent == Parent::Caller {
+        return detach(&mut command, runner).map(|()| scope);
+    }
     match command.kill_on_drop(true).output().await.map_err(failed)? {
         output if output.status.success() => Ok(scope),
         output => Err(ProviderError::Failed(text::headline(&String::from_utf8_lossy(&output.stderr), 200))),

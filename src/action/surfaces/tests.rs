@@ -2,42 +2,6 @@ use serde_json::json;
 
 use super::*;
 
-fn apps(entries: &[(&str, &str)]) -> Apps {
-    let dir = tempfile::tempdir().unwrap();
-    for (id, keys) in entries {
-        let file = dir.path().join(format!("applications/{id}.desktop"));
-        crate::base::disk::replace(&file, format!("[Desktop Entry]\nType=Application\n{keys}\n")).unwrap();
-    }
-    let dir = dir.path().to_str().unwrap();
-    Apps::installed(&[("XDG_DATA_HOME", dir), ("XDG_DATA_DIRS", dir)].into_iter().collect())
-}
-
-#[test]
-fn an_exact_id_wins_and_an_ambiguous_name_gets_its_candidates() {
-    let apps = apps(&[
-        ("thunar", "Name=Thunar File Manager"),
-        ("thunar-settings", "Name=File Manager Settings"),
-        ("brave-browser", "Name=Brave Web Browser"),
-        ("com.brave.Browser", "Name=Brave Browser"),
-        ("org.gnome.Nautilus", "Name=Files"),
-        ("gone", "Name=Gone\nHidden=true"),
-    ]);
-    for (asked, id) in [
-        ("thunar", "thunar"),
-        ("Thunar.desktop", "thunar"),
-        ("files", "org.gnome.Nautilus"),
-        ("nautilus", "org.gnome.Nautilus"),
-    ] {
-        assert_eq!(apps.resolve(asked).unwrap(), id);
-    }
-    assert_eq!(
-        apps.resolve("brave").unwrap_err(),
-        "\"brave\" could be brave-browser, com.brave.Browser; name one exactly"
-    );
-    assert!(apps.resolve("gone").is_err());
-    assert!(apps.resolve("thunnar").unwrap_err().ends_with("the nearest is thunar"));
-}
-
 #[test]
 fn arguments_are_checked_against_type_and_range() {
     let check = |declared: Value, given: Value| {
@@ -100,29 +64,6 @@ fn a_step_can_pick_a_lists_item_by_its_id() {
         let arguments = json!({"stack": stack, "app": "foot"});
         assert_eq!((has.is_met(&state, &arguments), lacks.is_met(&state, &arguments)), (is_there, !is_there));
     }
-}
-
-#[test]
-fn an_exec_line_becomes_words_without_its_field_codes() {
-    let apps = apps(&[
-        (
-            "org.example.Paint",
-            "Name=Paint\nComment=Draw pictures\nExec=\"/opt/my paint\" --zoom=50%% %U\nStartupWMClass=painter",
-        ),
-        ("top", "Name=Top\nExec=top\nTerminal=true"),
-        ("script", "Name=Script\nExec=sh -c \"foo 5%%f %U\" --file=%f a%20b"),
-    ]);
-    assert_eq!(apps.command("script").unwrap().0, ["sh", "-c", "foo 5%f ", "a%20b"]);
-    assert_eq!(apps.command("org.example.Paint").unwrap().0, ["/opt/my paint", "--zoom=50%"]);
-    assert_eq!(apps.command("top").unwrap().0, ["xdg-terminal-exec", "top"]);
-    assert_eq!(
-        ["Painter", "paint", "other"].map(|it| apps.of_window(it)),
-        ["org.example.Paint", "org.example.Paint", "other"]
-    );
-    assert_eq!(
-        apps.search("draw"),
-        json!([{"app": "org.example.Paint", "name": "Paint", "about": "Draw pictures"}])
-    );
 }
 
 #[test]

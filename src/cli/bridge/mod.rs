@@ -1,14 +1,15 @@
 //! The `bridge` command, which exposes the D-Bus API as JSON lines, since QML has no D-Bus client.
-//! `docs/shell.md` describes the format.
+//! `docs/own-shell.md` describes the format.
 
 mod calls;
 mod capture;
+mod locker;
 mod rich_text;
 
 use std::collections::HashMap;
 use std::mem;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader, Stdin};
@@ -16,11 +17,13 @@ use tokio::sync::{mpsc, oneshot};
 use zbus::fdo::DBusProxy;
 use zbus::{Connection, Message, MessageStream};
 
-use super::output;
+use super::{desktop, output};
+use crate::action::surfaces::Parent;
+use crate::action::surfaces::apps::Apps;
 use crate::api::bus::{self, Surface1};
 use crate::base::config::{Environment, Settings};
 use crate::base::folder::Folder;
-use crate::base::protocol::Attachment;
+use crate::base::sync::blocking;
 use crate::device::body::wire::bus::{drain, listen};
 
 /// This fits a message with as many pictures as it may have.
@@ -48,6 +51,9 @@ enum Command {
     },
     Markdown {
         text: String,
+        /// The text is not Markdown.
+        #[serde(default)]
+        plain: bool,
     },
     /// Makes an attachment of a file, given by its path or its `file:` URL.
     Attach {
@@ -55,6 +61,20 @@ enum Command {
     },
     Capture {
         what: capture::Source,
+    },
+    /// Lists the compositor's global interfaces.
+    Protocols,
+    /// Lists the apps for a launcher.
+    Apps,
+    Launch {
+        app: String,
+    },
+    /// Says whether the shell is the session's screen locker, and asks whether it may lock.
+    Locker {
+        on: bool,
+    },
+    Locked {
+        value: bool,
     },
 }
 
@@ -66,6 +86,7 @@ struct Bridge {
     requests: mpsc::UnboundedSender<bus::Request>,
     unanswered: HashMap<u64, oneshot::Sender<String>>,
     last_request_id: u64,
+    locker: locker::Locker,
 }
 
 pub async fn run(environment: &Environment) -> Result<()> {
@@ -82,6 +103,7 @@ pub async fn run(environment: &Environment) -> Result<()> {
         requests,
         unanswered: HashMap::new(),
         last_request_id: 0,
+        locker: locker::Locker::default(),
     };
     bridge.start().await;
     let mut input = BufReader::new(tokio::io::stdin());
@@ -199,23 +221,45 @@ impl Bridge {
                 );
             }
         };
-        let connection = self.connection.clone();
+        let (connection, environment) = (self.connection.clone(), self.environment.clone());
         match command {
             Command::Answer { result } => {
                 if let Some(sender) = self.unanswered.remove(&id) {
                     let _ = sender.send(result.to_string());
                 }
             }
-            Command::Markdown { text } => reply(id, Ok(vec![rich_text::render(&text).into()])),
+            Command::Markdown { text, plain } => {
+                let render = if plain { rich_text::render_plain } else { rich_text::render };
+                reply(id, Ok(vec![render(&text).into()]));
+            }
             Command::Attach { path } => {
-                let environment = self.environment.clone();
-                tokio::spawn(async move {
-                    reply_with(id, capture::file(&path, &environment).await.map(|it| vec![it]));
+                reply_later(id, async move { Ok(vec![json!(capture::file(&path, &environment).await?)]) });
+            }
+            Command::Capture { what } => reply_later(id, async move {
+                Ok(capture::take(what, &environment).await?.iter().map(|it| json!(it)).collect())
+            }),
+            Command::Protocols => reply_later(id, async move {
+                let protocols =
+                    desktop::protocols(&environment).await.map_err(|error| anyhow!(error.detail))?;
+                Ok(protocols.into_iter().map(Value::from).collect())
+            }),
+            Command::Apps => {
+                reply_later(id, async {
+                    Ok(blocking(move || Apps::installed(&environment).menu(&environment)).await)
                 });
             }
-            Command::Capture { what } => {
-                let environment = self.environment.clone();
-                tokio::spawn(async move { reply_with(id, capture::take(what, &environment).await) });
+            Command::Launch { app } => reply_later(id, async move {
+                let apps = Apps::read(&environment).await;
+                let launched = async { apps.get(&app)?.launch(Parent::Caller, &environment).await };
+                launched.await.map(|_| Vec::new()).map_err(|error| anyhow!(error.reason()))
+            }),
+            Command::Locker { on } => {
+                self.locker.turn(on, &environment);
+                reply_later(id, async move { Ok(vec![locker::describe(&environment).await]) });
+            }
+            Command::Locked { value } => {
+                self.locker.set_locked(value);
+                reply(id, Ok(Vec::new()));
             }
             _ if !self.is_online => reply(id, Err(bus::Error::Failed("The service is not running.".into()))),
             Command::Call(call) => {
@@ -243,9 +287,10 @@ fn reply(id: u64, result: Result<Vec<Value>, bus::Error>) {
     });
 }
 
-fn reply_with(id: u64, attachments: Result<Vec<Attachment>>) {
-    let attachments = attachments.map(|all| all.iter().map(|attachment| json!(attachment)).collect());
-    reply(id, attachments.map_err(|error| bus::Error::Failed(format!("{error:#}"))));
+fn reply_later(id: u64, result: impl Future<Output = Result<Vec<Value>>> + Send + 'static) {
+    tokio::spawn(
+        async move { reply(id, result.await.map_err(|error| bus::Error::Failed(format!("{error:#}")))) },
+    );
 }
 
 fn offline(reason: &str) {

@@ -1,26 +1,60 @@
 //! Renders Markdown as rich text that Qt can show without fetching anything or changing its meaning.
 
-use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd, html};
+use linkify::{LinkFinder, LinkKind};
+use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd, TextMergeStream, html};
 use reqwest::Url;
+
+const CJK_PUNCTUATION: [char; 13] =
+    ['。', '，', '、', '；', '：', '！', '？', '（', '）', '「', '」', '【', '】'];
 
 /// Renders Markdown as inert HTML. An image becomes its alt text, and raw HTML becomes plain text. Only web
 /// and mail links stay links, and each shows its address.
 pub fn render(markdown: &str) -> String {
-    let mut events =
-        Parser::new_ext(markdown, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH).filter_map(inert);
+    let events = Parser::new_ext(markdown, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH);
+    let mut events = TextMergeStream::new(events.filter_map(inert));
     let mut shown = Vec::new();
+    let mut is_code = false;
     while let Some(event) = events.next() {
-        let Event::Start(Tag::Link { dest_url, link_type, .. }) = event else {
-            shown.push(event);
-            continue;
-        };
-        let label = events.by_ref().take_while(|event| *event != Event::End(TagEnd::Link));
-        let scheme = if link_type == pulldown_cmark::LinkType::Email { "mailto:" } else { "" };
-        shown.extend(link(&format!("{scheme}{dest_url}"), label.collect()));
+        match event {
+            Event::Start(Tag::Link { dest_url, link_type, .. }) => {
+                let label = events.by_ref().take_while(|event| *event != Event::End(TagEnd::Link));
+                let scheme = if link_type == pulldown_cmark::LinkType::Email { "mailto:" } else { "" };
+                shown.extend(link(&format!("{scheme}{dest_url}"), label.collect()));
+            }
+            Event::Text(text) if !is_code => shown.extend(with_links(&text)),
+            other => {
+                is_code = matches!(other, Event::Start(Tag::CodeBlock(_)));
+                shown.push(other);
+            }
+        }
     }
+    to_html(shown).replace("\n</code></pre>", "</code></pre>")
+}
+
+/// Renders text that is not Markdown. Only its web addresses become links.
+pub fn render_plain(text: &str) -> String {
+    to_html(with_links(text))
+}
+
+fn to_html(events: Vec<Event<'_>>) -> String {
     let mut rich = String::new();
-    html::push_html(&mut rich, shown.into_iter());
-    rich.replace("\n</code></pre>", "</code></pre>")
+    html::push_html(&mut rich, events.into_iter());
+    rich
+}
+
+/// Makes links of the web addresses in `text`. One in ASCII cannot disguise its host, so it stays as it was typed.
+fn with_links(text: &str) -> Vec<Event<'static>> {
+    let mut finder = LinkFinder::new();
+    finder.kinds(&[LinkKind::Url]);
+    // Chinese and Japanese put no space between an address and the punctuation after it.
+    let clauses = text
+        .split_inclusive(CJK_PUNCTUATION)
+        .flat_map(|it| <[_; 2]>::from(it.split_at(it.trim_end_matches(CJK_PUNCTUATION).len())));
+    let render = |span: linkify::Span| match span.kind().and_then(|_| safe_url(span.as_str())) {
+        Some(url) => anchor(&url, if span.as_str().is_ascii() { span.as_str() } else { url.as_str() }).into(),
+        None => vec![Event::Text(span.as_str().to_owned().into())],
+    };
+    clauses.flat_map(|clause| finder.spans(clause)).flat_map(render).collect()
 }
 
 fn inert(event: Event<'_>) -> Option<Event<'_>> {
@@ -39,19 +73,8 @@ fn inert(event: Event<'_>) -> Option<Event<'_>> {
 
 /// Renders a link. Only the address is clickable, and it is normalised as a browser would read it.
 fn link<'a>(address: &str, mut label: Vec<Event<'a>>) -> Vec<Event<'a>> {
-    // Refuse URLs with a user name: https://bank.example@other.example disguises its real host.
-    let is_plain = |url: &Url| {
-        ["https", "http", "mailto"].contains(&url.scheme())
-            && url.username().is_empty()
-            && url.password().is_none()
-    };
-    let Some(url) = Url::parse(address).ok().filter(is_plain) else { return label };
-    let href = url.as_str().replace('&', "&amp;").replace('"', "&quot;");
-    let anchor = [
-        Event::InlineHtml(format!("<a href=\"{href}\">").into()),
-        Event::Text(url.to_string().into()),
-        Event::InlineHtml("</a>".into()),
-    ];
+    let Some(url) = safe_url(address) else { return label };
+    let anchor = anchor(&url, url.as_str());
     if matches!(&label[..], [Event::Text(text)] if address.trim_start_matches("mailto:") == &**text) {
         return anchor.into();
     }
@@ -59,6 +82,22 @@ fn link<'a>(address: &str, mut label: Vec<Event<'a>>) -> Vec<Event<'a>> {
     label.extend(anchor);
     label.push(Event::Text(")".into()));
     label
+}
+
+/// Refuses an address with a user name: https://bank.example@other.example disguises its real host.
+fn safe_url(address: &str) -> Option<Url> {
+    let url = Url::parse(address).ok()?;
+    let has_login = !url.username().is_empty() || url.password().is_some();
+    (["https", "http", "mailto"].contains(&url.scheme()) && !has_login).then_some(url)
+}
+
+fn anchor(url: &Url, text: &str) -> [Event<'static>; 3] {
+    let href = url.as_str().replace('&', "&amp;").replace('"', "&quot;");
+    [
+        Event::InlineHtml(format!("<a href=\"{href}\">").into()),
+        Event::Text(text.to_owned().into()),
+        Event::InlineHtml("</a>".into()),
+    ]
 }
 
 #[cfg(test)]
@@ -70,12 +109,31 @@ mod tests {
         for (markdown, expected) in [
             ("![cat](http://h/a.png)", "<p>cat</p>\n"),
             ("![cat][1]\n\n[1]: http://h/a.png", "<p>cat</p>\n"),
-            ("a <img src=\"http://h\">", "<p>a &lt;img src=\"http://h\"&gt;</p>\n"),
+            ("a <img src=\"//h\">", "<p>a &lt;img src=\"//h\"&gt;</p>\n"),
+            ("<img src=http://h>", "<p>&lt;img src=<a href=\"http://h/\">http://h</a>&gt;</p>\n"),
             ("<table background=x>", "<p>&lt;table background=x&gt;</p>\n"),
             ("[run](file:///bin/sh) [bank](https://bank@h)", "<p>run bank</p>\n"),
         ] {
             assert_eq!(render(markdown), expected);
         }
+    }
+
+    #[test]
+    fn a_bare_address_is_a_link_except_in_code() {
+        for (text, expected) in [
+            (
+                "See https://h/a_(b)?x=1&y=2.",
+                r#"See <a href="https://h/a_(b)?x=1&amp;y=2">https://h/a_(b)?x=1&amp;y=2</a>."#,
+            ),
+            ("(https://h.org)", r#"(<a href="https://h.org/">https://h.org</a>)"#),
+            ("见https://h/a。好", r#"见<a href="https://h/a">https://h/a</a>。好"#),
+            ("https://bank@h/ file:///bin/sh", "https://bank@h/ file:///bin/sh"),
+        ] {
+            assert_eq!(render(text), format!("<p>{expected}</p>\n"));
+            assert_eq!(render_plain(text), expected);
+        }
+        assert!(!render("`https://h/a`\n```\nx\nhttps://h/b\n```").contains("<a"));
+        assert_eq!(render_plain("*a*\n  <b>"), "*a*\n  &lt;b&gt;");
     }
 
     #[test]

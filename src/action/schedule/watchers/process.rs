@@ -1,8 +1,6 @@
 //! Waits for a process to end, with a pidfd.
 
 use jiff::Timestamp;
-use rustix::process::{Pid, PidfdFlags, pidfd_open};
-use tokio::net::unix::pipe;
 
 use super::{Fact, Failure, Watcher};
 use crate::base::sync::blocking;
@@ -27,14 +25,7 @@ pub async fn watch(watcher: &Watcher, wanted: &str) -> Failure {
         }
         watcher.report([]);
         let describe = |error| format!("process {wanted} cannot be watched: {error}");
-        let Some(id) = Pid::from_raw(process.id) else { break };
-        match pidfd_open(id, PidfdFlags::NONBLOCK) {
-            Err(rustix::io::Errno::SRCH) => {}
-            opened => {
-                let descriptor = opened.map_err(Into::into).and_then(pipe::Receiver::from_owned_fd_unchecked);
-                descriptor.map_err(describe)?.readable().await.map_err(describe)?;
-            }
-        }
+        processes::ended(process.id).await.map_err(describe)?;
     }
     if watcher.is_check {
         return Err(format!("no process {wanted} is running"));

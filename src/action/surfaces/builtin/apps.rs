@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{BuiltIn, Device, text};
 use crate::action::surfaces::apps::Apps;
 use crate::action::surfaces::provider::{Provider, ProviderError, Reply};
-use crate::action::surfaces::session;
+use crate::action::surfaces::session::Parent;
 use crate::base::config::Environment;
 use crate::base::protocol::RefusalCode;
 use crate::device::body::wire::compositor::{Compositor, Window};
@@ -59,8 +59,7 @@ impl Provider for Launcher {
             match method {
                 "find" => Ok(Some(apps.search(text(arguments, "query")))),
                 "launch" => {
-                    let (words, folder) = apps.command(id).map_err(ProviderError::unavailable)?;
-                    let scope = session::launch(id, &words, folder, environment).await?;
+                    let scope = apps.get(id)?.launch(Parent::Manager, environment).await?;
                     Ok(scope.map(|scope| json!({"scope": scope})))
                 }
                 _ => {

@@ -11,7 +11,7 @@ mod screenshot;
 mod usb;
 mod web;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, Weak};
 
 use serde_json::Value;
 pub use web::shorten_page;
@@ -45,6 +45,8 @@ pub struct BuiltIn {
 pub struct Device {
     pub body: Arc<Body>,
     pub base: Base,
+    /// The surfaces that are registered now.
+    pub(super) registered: Weak<Mutex<super::ByName>>,
 }
 
 impl Device {

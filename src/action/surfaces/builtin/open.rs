@@ -65,7 +65,15 @@ impl Provider for Open {
                 return Err(RefusalCode::RefusedByState.because("the path leads elsewhere now").into());
             }
             let words = ["xdg-open", if method == "file" { path } else { url }].map(String::from);
-            session::launch("open", &words, None, &self.0.base.settings().environment).await.map(|_| None)
+            session::launch(
+                "open",
+                &words,
+                None,
+                session::Parent::Manager,
+                &self.0.base.settings().environment,
+            )
+            .await
+            .map(|_| None)
         })
     }
 }

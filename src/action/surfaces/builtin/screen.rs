@@ -62,6 +62,23 @@ struct Screen {
 }
 
 impl Screen {
+    /// Asks the shell's lock screen, and then the daemons that another locker listens to. Locking twice is
+    /// harmless, so the next is asked even if the last may still respond.
+    async fn lock(&self) -> Reply {
+        let daemons = Box::pin(async {
+            let sessiond = timeout(wire::TIMEOUT, self.device.ask_sessiond(Op::Lock)).await;
+            let sessiond =
+                sessiond.unwrap_or_else(|_| Err(ProviderError::unavailable("sessiond: it does not answer")));
+            or_else(sessiond, &[Unavailable, RefusedByState], ask_session("Lock", &())).await
+        });
+        let shell = self.device.registered.upgrade().and_then(|all| all.locked().get("lock").cloned());
+        let Some(shell) = shell.filter(|surface| surface.manifest.methods.contains_key("now")) else {
+            return daemons.await;
+        };
+        let first = shell.provider.invoke("now", &json!({})).await.map(Option::unwrap_or_default);
+        or_else(first, &[Unavailable, RefusedByState], async { daemons.await.map(drop) }).await
+    }
+
     async fn set_brightness(&self, percent: f64) -> Reply {
         let backlight = blocking(Backlight::find)
             .await
@@ -76,14 +93,7 @@ impl Provider for Screen {
     fn invoke<'a>(&'a self, method: &'a str, arguments: &'a Value) -> BoxFuture<'a, Reply> {
         Box::pin(async move {
             match method {
-                // sessiond leaves locking to a running shell, and that shell listens to logind.
-                "lock" => {
-                    // Locking twice is harmless, so fall back to logind though sessiond may still respond.
-                    let first = timeout(wire::TIMEOUT, self.device.ask_sessiond(Op::Lock)).await;
-                    let first = first
-                        .unwrap_or_else(|_| Err(ProviderError::unavailable("sessiond: it does not answer")));
-                    or_else(first, &[Unavailable, RefusedByState], ask_session("Lock", &())).await
-                }
+                "lock" => self.lock().await,
                 "look" => Box::pin(screenshot::take(&self.device))
                     .await
                     .map(|picture| Some(json!({"pictures": [picture.to_base64()]}))),

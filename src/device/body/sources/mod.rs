@@ -1,6 +1,7 @@
 //! The sources of evidence. Each has one file here, and one entry in `SOURCES`.
 
 mod iio;
+mod lockers;
 mod logind;
 mod network;
 mod peer;
@@ -20,6 +21,7 @@ pub static SOURCES: &[Source] = &[
     udev::SOURCE,
     iio::SOURCE,
     wayland::SOURCE,
+    lockers::SOURCE,
     network::SOURCE,
     sysinfo::SOURCE,
     shell::SOURCE,

@@ -1,4 +1,4 @@
-//! Reads idleness and the focused app from the Wayland compositor.
+//! Reads idleness, the focused app and the lock from the Wayland compositor.
 
 use jiff::SignedDuration;
 
@@ -67,6 +67,7 @@ fn evidence(desktop: &Desktop, with_title: bool) -> Vec<Evidence> {
     let is_fullscreen = focused.is_some_and(|window| window.is_fullscreen);
     let evidence = [
         idle.map(|idle| idle.repeating(COMPOSITOR)),
+        desktop.is_locked.map(|is_locked| Evidence::new(key::LOCKED, is_locked, 0.95)),
         focused.filter(|it| !it.app.is_empty()).map(|it| Evidence::new(key::FOCUS, it.app.as_str(), 0.95)),
         focused.filter(|_| with_title).map(|it| Evidence::new(key::FOCUS_TITLE, it.title.as_str(), 0.95)),
         desktop.reports_windows().then(|| Evidence::new(key::FULLSCREEN, is_fullscreen, 0.95)),

@@ -1,4 +1,4 @@
-//! A Wayland client that tracks idleness and the open windows. It never sees keystrokes.
+//! A Wayland client that tracks idleness, the open windows and the lock. It never sees keystrokes.
 
 use std::io;
 use std::os::unix::net::UnixStream;
@@ -17,6 +17,10 @@ use wayland_protocols::ext::idle_notify::v1::client::ext_idle_notification_v1::{
     self as idle, ExtIdleNotificationV1,
 };
 use wayland_protocols::ext::idle_notify::v1::client::ext_idle_notifier_v1::ExtIdleNotifierV1;
+use wayland_protocols_hyprland::lock_notify::v1::client::hyprland_lock_notification_v1::{
+    self as lock, HyprlandLockNotificationV1,
+};
+use wayland_protocols_hyprland::lock_notify::v1::client::hyprland_lock_notifier_v1::HyprlandLockNotifierV1;
 use wayland_protocols_wlr::foreign_toplevel::v1::client::zwlr_foreign_toplevel_handle_v1::{
     self as toplevel, ZwlrForeignToplevelHandleV1,
 };
@@ -44,6 +48,10 @@ pub struct Desktop {
     pub windows: Vec<Window>,
     /// This is `None` until input has been seen or the idle timeout has expired.
     pub is_idle: Option<bool>,
+    /// Only Hyprland reports it.
+    pub is_locked: Option<bool>,
+    /// The names of the compositor's global interfaces.
+    pub protocols: Vec<String>,
     seat: Option<WlSeat>,
     notifier: Option<ExtIdleNotifierV1>,
     manager: Option<ZwlrForeignToplevelManagerV1>,
@@ -196,8 +204,29 @@ impl Dispatch<WlRegistry, ()> for Desktop {
             "zwlr_foreign_toplevel_manager_v1" => {
                 desktop.manager = Some(registry.bind(name, version.min(2), queue, ()));
             }
+            "hyprland_lock_notifier_v1" => {
+                // A lock that is already there is reported at once.
+                registry
+                    .bind::<HyprlandLockNotifierV1, _, _>(name, 1, queue, ())
+                    .get_lock_notification(queue, ());
+                desktop.is_locked = Some(false);
+            }
             _ => {}
         }
+        desktop.protocols.push(interface);
+    }
+}
+
+impl Dispatch<HyprlandLockNotificationV1, ()> for Desktop {
+    fn event(
+        desktop: &mut Self,
+        _: &HyprlandLockNotificationV1,
+        event: lock::Event,
+        (): &(),
+        _: &Connection,
+        _: &QueueHandle<Self>,
+    ) {
+        desktop.is_locked = Some(matches!(event, lock::Event::Locked));
     }
 }
 
@@ -285,3 +314,4 @@ impl Dispatch<ZwlrForeignToplevelHandleV1, ()> for Desktop {
 
 delegate_noop!(Desktop: ignore WlSeat);
 delegate_noop!(Desktop: ignore ExtIdleNotifierV1);
+delegate_noop!(Desktop: ignore HyprlandLockNotifierV1);

@@ -1,8 +1,11 @@
-//! Reads processes from `/proc`. Every function blocks on disk I/O.
+//! Reads processes from `/proc`. All but `ended` blocks on disk I/O.
 
-use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::{fs, io};
 
+use rustix::process::{Pid, PidfdFlags, getuid, pidfd_open};
 use rustix::time::{ClockId, clock_gettime};
+use tokio::net::unix::pipe;
 
 /// The unit of the times in `/proc`.
 pub const TICKS_PER_SECOND: i64 = 100;
@@ -17,6 +20,21 @@ pub struct Process {
     /// The processor time that it has used.
     pub ticks: i64,
     pub resident_bytes: i64,
+}
+
+impl Process {
+    /// Whether it belongs to the user that we run as.
+    pub fn is_ours(&self) -> bool {
+        fs::metadata(format!("/proc/{}", self.id)).is_ok_and(|dir| dir.uid() == getuid().as_raw())
+    }
+}
+
+/// Waits until a process has ended.
+pub async fn ended(id: i32) -> io::Result<()> {
+    match pidfd_open(Pid::from_raw(id).ok_or(io::ErrorKind::InvalidInput)?, PidfdFlags::NONBLOCK) {
+        Err(rustix::io::Errno::SRCH) => Ok(()),
+        opened => pipe::Receiver::from_owned_fd_unchecked(opened?)?.readable().await,
+    }
 }
 
 pub fn all() -> impl Iterator<Item = Process> {

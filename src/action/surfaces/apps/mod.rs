@@ -1,12 +1,17 @@
 //! Lists the installed applications, and resolves a name to one of them.
 
+mod entry;
+mod launch;
+
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use freedesktop_desktop_entry::{DesktopEntry, Iter};
+use entry::App;
+use freedesktop_desktop_entry::Iter;
 use serde_json::{Value, json};
 
+use super::provider::ProviderError;
 use crate::base::config::Environment;
 use crate::base::sync::blocking;
 use crate::base::text;
@@ -15,12 +20,6 @@ const MAX_FOUND: usize = 20;
 
 #[derive(Default)]
 pub struct Apps(BTreeMap<String, App>);
-
-struct App {
-    /// The app's name in lower case.
-    name: String,
-    entry: DesktopEntry,
-}
 
 impl Apps {
     pub async fn read(environment: &Environment) -> Self {
@@ -33,15 +32,32 @@ impl Apps {
         let user_dir = environment.xdg("XDG_DATA_HOME", ".local/share").ok();
         let system_dirs =
             std::env::split_paths(environment.get("XDG_DATA_DIRS").unwrap_or("/usr/local/share:/usr/share"));
-        let mut apps = BTreeMap::new();
+        // The first file of an id counts even if it is no app, since users remove an app by overriding its entry.
+        let mut files = BTreeMap::new();
         for dir in user_dir.into_iter().chain(system_dirs).map(|dir| dir.join("applications")) {
-            for (id, app) in Iter::new(std::iter::once(dir.clone())).filter_map(|file| read(&dir, &file)) {
-                apps.entry(id).or_insert(app);
+            for file in Iter::new(std::iter::once(dir.clone())) {
+                if let Some(id) = id_of(&dir, &file) {
+                    files.entry(id).or_insert(file);
+                }
             }
         }
-        // Users remove an app by overriding its entry with a hidden one.
-        apps.retain(|_, app| !app.entry.hidden());
-        Self(apps)
+        let apps = files.iter().filter_map(|(id, file)| App::read(id, file, environment));
+        Self(apps.map(|app| (app.id.clone(), app)).collect())
+    }
+
+    pub fn get(&self, id: &str) -> Result<&App, ProviderError> {
+        self.0
+            .get(id)
+            .ok_or_else(|| ProviderError::unavailable(format!("{} is not installed", text::headline(id, 80))))
+    }
+
+    /// Returns the apps for a launcher to show. An entry that has outlived its program is left out. Blocks on disk I/O.
+    pub fn menu(&self, environment: &Environment) -> Vec<Value> {
+        let can_start = |app: &&App| match app.command() {
+            Some(words) => environment.find_program(&words[0]).is_some(),
+            None => app.entry.dbus_activatable(),
+        };
+        self.listed().map(|(_, app)| app).filter(can_start).map(|app| json!(app)).collect()
     }
 
     /// Resolves a name to a desktop id. An exact id wins; otherwise exactly one app must match best.
@@ -55,8 +71,12 @@ impl Apps {
         let wanted = asked.trim_end_matches(".desktop").to_lowercase();
         let matchers: [fn(&str, &App, &str) -> bool; 3] = [
             |id, _, wanted| id == wanted,
-            |id, app, wanted| app.name == wanted || id.rsplit('.').next() == Some(wanted),
-            |id, app, wanted| id.split(['.', '-', '_']).chain(app.name.split(' ')).any(|word| word == wanted),
+            |id, app, wanted| {
+                app.names().iter().any(|name| name == wanted) || id.rsplit('.').next() == Some(wanted)
+            },
+            |id, app, wanted| {
+                id.split(['.', '-', '_']).chain(app.names().join(" ").split(' ')).any(|word| word == wanted)
+            },
         ];
         for matcher in matchers {
             let found: Vec<_> = self
@@ -80,7 +100,8 @@ impl Apps {
     pub fn resolve_strictly(&self, asked: &str) -> Option<String> {
         let id = self.resolve(asked).ok()?;
         let wanted = asked.trim().to_lowercase();
-        let is_start = format!("{} ", self.0.get(&id)?.name).starts_with(&format!("{wanted} "));
+        let is_start =
+            self.0.get(&id)?.names().iter().any(|name| format!("{name} ").starts_with(&format!("{wanted} ")));
         let is_id = [Some(&*id), id.rsplit('.').next()]
             .into_iter()
             .flatten()
@@ -92,32 +113,23 @@ impl Apps {
     pub fn search(&self, query: &str) -> Value {
         let query = query.to_lowercase();
         let score = |id: &str, app: &App| {
-            let about =
-                ["Name", "GenericName", "Keywords", "Comment", "Categories"].map(|key| app.field(key));
-            let about = format!("{id} {}", about.join(" ")).to_lowercase();
+            let names = app.names().join(" ");
+            let untranslated = ["GenericName", "Comment", "Categories"].map(|key| app.field(key)).join(" ");
+            let about = [id, &names, &app.generic_name, &app.comment, &app.keywords.join(" "), &untranslated];
+            let about = about.join(" ").to_lowercase();
             let words = query.split_whitespace();
             words
-                .map(|word| usize::from(about.contains(word)) + usize::from(app.name.contains(word)))
+                .map(|word| usize::from(about.contains(word)) + usize::from(names.contains(word)))
                 .sum::<usize>()
         };
         let mut found: Vec<_> = self.listed().map(|(id, app)| (score(id, app), id, app)).collect();
         found.retain(|(score, ..)| *score > 0 || query.trim().is_empty());
         found.sort_by_key(|(score, ..)| Reverse(*score));
-        let line = |app: &App, key| text::headline(app.field(key), 100);
+        let line = |words: &str| text::headline(words, 100);
         let found = found.into_iter().take(MAX_FOUND);
         found
-            .map(|(_, id, app)| json!({"app": id, "name": line(app, "Name"), "about": line(app, "Comment")}))
+            .map(|(_, id, app)| json!({"app": id, "name": line(&app.name), "about": line(&app.comment)}))
             .collect()
-    }
-
-    /// Returns the command line that starts an app, and its working directory.
-    pub fn command(&self, id: &str) -> Result<(Vec<String>, Option<PathBuf>), String> {
-        let app = self.0.get(id).ok_or_else(|| format!("{id} is not installed"))?;
-        let words = shlex::split(app.field("Exec")).filter(|words| !words.is_empty());
-        let words = words.ok_or_else(|| format!("the entry of {id} has no usable Exec line"))?;
-        let words = words.iter().filter_map(|word| without_field_codes(word));
-        let terminal = app.entry.terminal().then(|| "xdg-terminal-exec".to_owned());
-        Ok((terminal.into_iter().chain(words).collect(), app.entry.path().map(PathBuf::from)))
     }
 
     /// Returns the desktop id for a window's app id, or else that app id unchanged.
@@ -137,29 +149,13 @@ impl Apps {
     }
 
     fn listed(&self) -> impl Iterator<Item = (&String, &App)> {
-        self.0.iter().filter(|(_, app)| !app.entry.no_display())
+        self.0.iter().filter(|(_, app)| app.is_listed)
     }
 }
 
-impl App {
-    fn field(&self, key: &str) -> &str {
-        self.entry.desktop_entry(key).unwrap_or_default()
-    }
+fn id_of(dir: &Path, file: &Path) -> Option<String> {
+    Some(file.strip_prefix(dir).ok()?.to_str()?.strip_suffix(".desktop")?.replace('/', "-"))
 }
 
-/// Removes field codes such as `%f`, since there are no files to open. An option such as `--file=%f` is
-/// dropped whole, but a word with spaces, such as a shell script, is kept.
-fn without_field_codes(word: &str) -> Option<String> {
-    let strip = |part: &str| {
-        "fFuUickdDnNvm".chars().fold(part.to_owned(), |part, code| part.replace(&format!("%{code}"), ""))
-    };
-    let plain = word.split("%%").map(strip).collect::<Vec<_>>().join("%");
-    (word.contains(' ') || plain == word.replace("%%", "%")).then_some(plain)
-}
-
-fn read(dir: &Path, file: &Path) -> Option<(String, App)> {
-    let id = file.strip_prefix(dir).ok()?.to_str()?.strip_suffix(".desktop")?.replace('/', "-");
-    let entry = DesktopEntry::from_path(file, Some(&[] as &[&str])).ok()?;
-    let name = entry.desktop_entry("Name").unwrap_or_default().to_lowercase();
-    Some((id, App { name, entry }))
-}
+#[cfg(test)]
+mod tests;
