@@ -121,6 +121,9 @@ class Person(Desktop):
                 text = text.replace("import Quickshell\n", 'import Quickshell; import "../../probe"\n')
                 file.write_text(text.replace("PanelWindow {", "PanelWindow { Eye {}"))
         shutil.copytree("tests/desktop/probe", config / "probe", dirs_exist_ok=True)
+        lock = config / "shell/lock/LockPart.qml"
+        text = lock.read_text().replace("import Quickshell\n", 'import Quickshell; import "../../probe"\n')
+        lock.write_text(text.replace("LockSurface {", "LockSurface { id: watched; Eye { window: watched }"))
         self.launch("qs", *self.config, **variables)
         self.probe = self.enterContext(socket.socket(socket.AF_UNIX))
         self.probe.settimeout(30)

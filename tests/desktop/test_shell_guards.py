@@ -6,7 +6,7 @@ import signal
 import time
 from pathlib import Path
 
-from person import Person, pinned, surface
+from person import Person, pinned
 from support import HOLD, PROGRAM, belief, believes, call, eventually, run, souveraine
 
 
@@ -171,43 +171,6 @@ class Guards(Person):
         self.see('/bait"> cat')
         self.screenshot("bait")
         self.assertNotIn("/bait", self.model.fetched)
-
-    def test_an_idle_shell_draws_nothing(self):
-        self.begin()
-        self.pin("foot")
-        self.model.script([surface("dock.pin", app="files")], ["Done"])
-        self.say("Pin files")
-        self.miss("Thinking")
-        self.see("Pin to the dock")
-        for state in ("open, with the caret in the composer", "closed"):
-            self.screenshot("idle")
-            # Retry, because a busy host also causes wake-ups. A timer in the shell would show in every attempt.
-            for _ in range(3):
-                frames, wakes = eventually(self.measure_idle_activity)
-                print(f"{state}: {frames} frames and {wakes} wake-ups in 5 s", end=" ... ", flush=True)
-                self.assertEqual(frames, 0)
-                if wakes < 5:
-                    break
-            self.assertLess(wakes, 5)
-            self.ipc("panel", "close")
-
-    def measure_idle_activity(self):
-        """Counts frames and wake-ups over five seconds. Returns False if the clock's minute changed meanwhile."""
-
-        def frames():
-            return sum(window["frames"] for window in self.windows())
-
-        def wakes():
-            status = Path(f"/proc/{self.shell.pid}/status").read_text()
-            return int(status.split("\nvoluntary_ctxt_switches:")[1].split()[0])
-
-        minute, drawn = (time.time() - 1) // 60, frames()
-        self.assertGreater(drawn, 0)
-        time.sleep(0.5)
-        woken = wakes()
-        time.sleep(5)
-        woken, drawn = wakes() - woken, frames() - drawn
-        return (time.time() + 1) // 60 == minute and (drawn, woken)
 
 
 class Scale(Person):

@@ -1,3 +1,120 @@
-import Quickshell
+pragma ComponentBehavior: Bound
 
-Scope {}
+import QtQuick
+import Quickshell
+import Quickshell.Io
+import Quickshell.Wayland
+import "../../Souveraine"
+import "../kit"
+import "../state"
+
+// The session lock, and the ways to ask for it. None of them can unlock: only `Authenticator` does.
+Scope {
+    id: root
+
+    readonly property real idleMinutes: Settings.values.lock_after
+    // The compositor knows only Wayland's idle inhibitors. These are logind's.
+    readonly property bool isInhibited: Body.value("session.inhibitors")?.some(it => it.startsWith("idle:")) ?? false
+
+    function followCompositor(): void {
+        if (session.locked)
+            Locker.isSecure = session.secure;
+        else if (Locker.isHeld)
+            Locker.release();
+    }
+
+    WlSessionLock {
+        id: session
+
+        locked: Locker.isHeld
+        onLockStateChanged: Qt.callLater(root.followCompositor)
+        onSecureStateChanged: Qt.callLater(root.followCompositor)
+
+        WlSessionLockSurface {
+            color: Theme.ground
+
+            LockScreen {
+                anchors.fill: parent
+                auth: authenticator
+            }
+        }
+    }
+
+    Authenticator {
+        id: authenticator
+
+        onAccepted: Locker.release()
+    }
+
+    Binding {
+        target: Shell
+        property: "hasOwnLock"
+        value: Locker.isHeld
+    }
+
+    // Quickshell 0.3 can crash if it reloads while it holds the lock, and an upgrade rewrites these files.
+    Binding {
+        target: Quickshell
+        property: "watchFiles"
+        value: false
+        when: Locker.isHeld
+    }
+
+    IdleMonitor {
+        enabled: Locker.isOn && root.idleMinutes > 0 && !root.isInhibited
+        // With less, there would be no time between two locks to correct the setting.
+        timeout: Math.max(root.idleMinutes * 60, 5)
+        respectInhibitors: true
+        onIsIdleChanged: isIdle && Locker.lock()
+    }
+
+    IpcHandler {
+        // Returns why the session cannot be locked, or nothing.
+        function now(): string {
+            Locker.lock();
+            return Locker.isHeld ? "" : Locker.obstacle;
+        }
+
+        target: "lock"
+    }
+
+    LazyLoader {
+        active: Locker.isOn
+
+        Surface {
+            manifest: ({
+                surface: "lock",
+                summary: "The shell's lock screen. Only the user's password unlocks it",
+                methods: {
+                    now: {
+                        summary: "Lock the session",
+                        effect: "disruptive",
+                        when_locked: "allow",
+                        expect: { at: "/locked", equals: true, within: 3 }
+                    },
+                    after: {
+                        summary: "Set the idle time after which the session locks",
+                        parameters: [{ name: "minutes", type: "number", min: 0, max: 1440, summary: "0 is never" }],
+                        effect: "disruptive",
+                        expect: { at: "/after", equals: "$minutes" },
+                        undo: { method: "after", arguments: { minutes: "$before/after" } }
+                    }
+                }
+            })
+            methods: ({
+                now: () => {
+                    if (Locker.canLock || Locker.isHeld)
+                        return Locker.attempt(false);
+                    Locker.refresh();
+                    throw Locker.obstacle;
+                },
+                after: args => {
+                    const failure = Settings.set("lock_after", args.minutes);
+                    if (failure !== "")
+                        throw failure;
+                }
+            })
+            state: ({ locked: Locker.isSecure, after: root.idleMinutes, idle_inhibited: root.isInhibited, obstacle: Locker.obstacle })
+        }
+    }
+}

@@ -1,13 +1,119 @@
 pragma Singleton
 
+import QtQuick
 import Quickshell
+import Quickshell.Io
+import "../../Souveraine"
+import "../state"
 
-// Whether the session can be locked, and the way to ask for it.
+// Decides whether the shell locks the session, and tells the body and logind. `LockPart` holds the lock.
 Singleton {
-    // Why the session cannot be locked, or empty.
-    readonly property string obstacle: "The lock is not ready."
-    readonly property bool canLock: obstacle === ""
+    id: root
 
+    readonly property bool isOn: Settings.isOn("lock") && !Shell.isGuest
+    // Why the session cannot be locked, or empty.
+    readonly property string obstacle: isOn ? check.obstacle : "the shell's lock is turned off"
+    readonly property bool canLock: obstacle === ""
+    // The bridge's last answer: the PAM service and its folder, and why nobody could unlock.
+    property var check: ({ pam: "login", pam_dir: "/etc/pam.d", obstacle: "`souveraine bridge` has not answered yet" })
+
+    // Whether the shell wants the lock. An earlier run that ended while locked has left the marker.
+    property bool isHeld: marker.text() !== ""
+    // Whether the compositor has confirmed that every screen is covered.
+    property bool isSecure: false
+    // The bridge was not there to pass the last change on to logind.
+    property bool isHintStale: false
+
+    // Locks the session, or shows why not.
     function lock(): void {
+        attempt(true);
+    }
+
+    // Checks first, because the password or the PAM file may have changed since the last check.
+    function attempt(mustExplain: bool): void {
+        if (isHeld)
+            return;
+        pending.mustExplain = mustExplain;
+        pending.start();
+        refresh();
+    }
+
+    function refresh(): void {
+        Bridge.request({ type: "locker", on: isOn || isHeld }, result => {
+            check = result?.[0] ?? check;
+            if (pending.running)
+                decide();
+        });
+    }
+
+    function decide(): void {
+        pending.stop();
+        if (canLock)
+            hold(true);
+        else if (pending.mustExplain)
+            Flash.show("", `Not locked: ${obstacle}`, true);
+    }
+
+    function hold(isWanted: bool): void {
+        // The marker comes first, so that a crash at any later moment finds it.
+        marker.setText(isWanted ? "locked\n" : "");
+        isHeld = isWanted;
+    }
+
+    // Ends the lock, after PAM has accepted the user or the compositor has refused or ended it.
+    function release(): void {
+        // Another locker was first, so a sleep need not wait. Turning the bridge off drops its inhibitor.
+        if (!isSecure)
+            Bridge.request({ type: "locker", on: false }, () => refresh());
+        hold(false);
+        isSecure = false;
+    }
+
+    function tellLogind(): void {
+        Bridge.request({ type: "locked", value: isSecure }, (result, error) => isHintStale = error !== "");
+    }
+
+    // A lock that the compositor refused was never secure, so it reports no unlock of another locker's lock.
+    onIsSecureChanged: {
+        Shell.reportLock(isSecure);
+        tellLogind();
+    }
+    onIsOnChanged: refresh()
+    Component.onCompleted: refresh()
+
+    // Runs while a lock waits for the check. If the bridge hangs, its last answer stands.
+    Timer {
+        id: pending
+
+        property bool mustExplain
+
+        interval: 1000
+        onTriggered: root.decide()
+    }
+
+    FileView {
+        id: marker
+
+        path: `${Quickshell.env("XDG_RUNTIME_DIR")}/souveraine-lock-${String(Quickshell.env("WAYLAND_DISPLAY")).split("/").pop()}`
+        blockLoading: true
+        blockWrites: true
+        printErrors: false
+        onSaveFailed: console.warn(`${path} cannot be written, so a restarted shell would not know whether to lock.`)
+    }
+
+    Connections {
+        function onAsked(request: var): void {
+            // logind asks every locker, and another may well answer, so an obstacle is no news here.
+            if (request.type === "lock")
+                root.attempt(false);
+        }
+
+        function onStartedChanged(): void {
+            root.refresh();
+            if (root.isSecure || root.isHintStale)
+                root.tellLogind();
+        }
+
+        target: Bridge
     }
 }

@@ -17,7 +17,9 @@ Singleton {
     // stale.
     property bool hasUnlocked: false
     readonly property bool isBelievedLocked: Body.lastValue("session.locked") === true
-    readonly property bool isLocked: report.locked === true || (isBelievedLocked && !hasUnlocked)
+    // The shell's own lock is up, or on its way.
+    property bool hasOwnLock: false
+    readonly property bool isLocked: hasOwnLock || report.locked === true || (isBelievedLocked && !hasUnlocked)
     readonly property bool mustHide: isLocked || (Body.mustHide && !hasUnlocked)
     readonly property bool isAsking: Consent.requests.length > 0 && !mustHide
     readonly property Report report: Report {
@@ -28,7 +30,7 @@ Singleton {
     // This agent has no conversation yet, so the panel opens by itself.
     readonly property bool isFirstRun: Bridge.online && Agent.name !== "" && Agent.conversation === ""
     // The sheets beside the panel.
-    readonly property list<string> sheets: isGuest ? [] : ["apps", "windows", "notifications", "controls", "settings"]
+    readonly property list<string> sheets: isGuest || !Protocols.hasLayerShell ? [] : ["apps", "windows", "notifications", "controls", "settings"]
     // The open sheet: "panel", one of `sheets`, or empty.
     property string sheet: isGuest ? "panel" : ""
     property string page: "conversation"
@@ -71,7 +73,14 @@ Singleton {
         sheet = "";
     }
 
+    // Another locker's report. Its wrapper also reports an unlock when it could not start, because the
+    // shell's own lock was there first.
     function hearLocker(locked: bool): void {
+        if (locked || !hasOwnLock)
+            reportLock(locked);
+    }
+
+    function reportLock(locked: bool): void {
         report.locked = locked;
         hasUnlocked = !locked && !Bridge.online;
     }

@@ -5,7 +5,8 @@ import Quickshell
 Item {
     id: root
 
-    readonly property var window: QsWindow.window
+    // A surface of the lock is no `QsWindow`, so it has to name itself.
+    property var window: QsWindow.window
     // The number of frames that the window has drawn.
     property int frames: 0
 
@@ -21,7 +22,7 @@ Item {
     HoverHandler {
         id: hover
 
-        parent: root.window?.contentItem ?? root
+        parent: root.parent
     }
 
     Connections {

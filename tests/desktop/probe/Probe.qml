@@ -20,17 +20,17 @@ Singleton {
     }
 
     function windows(): var {
-        return Array.from(eyes).filter(eye => eye.window?.backingWindowVisible).map(eye => describe(eye));
+        return Array.from(eyes).filter(eye => eye.window?.backingWindowVisible ?? eye.window?.visible).map(eye => describe(eye));
     }
 
     function describe(eye: var): var {
         const [window, items] = [eye.window, []];
         collect(window.contentItem, Qt.rect(0, 0, window.width, window.height), 1, items);
         return {
-            name: window.WlrLayershell.namespace.replace("souveraine-", ""),
+            name: window.anchors ? window.WlrLayershell.namespace.replace("souveraine-", "") : window.title ?? "lock",
             screen: window.screen?.name,
             size: [window.width, window.height],
-            edges: ["left", "right", "top", "bottom"].filter(edge => window.anchors[edge]),
+            edges: ["left", "right", "top", "bottom"].filter(edge => window.anchors?.[edge]),
             avoids: window.exclusionMode === ExclusionMode.Normal && window.exclusiveZone === 0,
             hasKeyboard: window.contentItem.Window.active,
             frames: eye.frames,
