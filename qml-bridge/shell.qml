@@ -2,6 +2,7 @@
 
 pragma ComponentBehavior: Bound
 
+import QtQuick
 import Quickshell
 import "shell"
 import "shell/consent"
@@ -12,8 +13,16 @@ import "shell/state"
 import "shell/voice"
 
 ShellRoot {
+    id: root
+
+    readonly property bool hasLayers: Protocols.isKnown && Protocols.hasLayerShell
+    readonly property bool hasOnlyWindows: Protocols.isKnown && !Protocols.hasLayerShell
+
+    // There is no bar to open the panel from.
+    onHasOnlyWindowsChanged: hasOnlyWindows && Shell.open("conversation", null)
+
     LazyLoader {
-        active: !Shell.isGuest
+        active: root.hasLayers && !Shell.isGuest
 
         Desk {}
     }
@@ -22,9 +31,16 @@ ShellRoot {
         id: panel
 
         name: "panel"
+        isAvailable: root.hasLayers
         sheet: Panel {
             reveal: panel.reveal
         }
+    }
+
+    LazyLoader {
+        active: root.hasOnlyWindows && Shell.sheet === "panel"
+
+        PanelToplevel {}
     }
 
     Overlay {}

@@ -4,9 +4,10 @@ import QtQuick
 //
 //   kind     "user", "assistant", "reasoning", "call", "reflex", "outside" (an attachment), "thought" or "notice"
 //   entry    its id in the record, or empty while it streams
+//   turn     the id of its turn, or empty while it streams
 //   text     the message; for a call or a reflex, the method, such as "dock.pin"; an attachment's source
 //   said     the words that set off a reflex, or empty if they are the row before
-//   detail   the arguments of a call or a reflex as JSON, or where a thought came from
+//   detail   the arguments of a call or a reflex as JSON; where a thought came from; an attachment's text
 //   status   a call's "running", "done", "unconfirmed", "refused" or "failed"; a reflex's "done" or "failed";
 //            a thought's urgency; "failed" for the notice of a turn that failed
 //   outcome  a call's output, or the reason for its refusal or failure; a reflex's reply
@@ -57,6 +58,22 @@ ListModel {
     // The row that shows an entry of the record, or -1.
     function rowOf(entry: string): int {
         return findLast(row => row.entry === entry);
+    }
+
+    // The user's message in this row, or the one that this row answers. It has `text` and `attachments`, each
+    // with `source`, `text` and the `hashes` of its pictures. It is null if the turn began without one.
+    function questionAt(index: int): var {
+        const turn = get(index)?.turn;
+        const kindAt = row => row >= 0 && row < count && (turn === "" || get(row).turn === turn) ? get(row).kind : "";
+        let row = index;
+        while (!["user", "outside", ""].includes(kindAt(row)))
+            row--;
+        if (kindAt(row) === "")
+            return null;
+        const question = { text: kindAt(row) === "user" ? get(row--).text : "", attachments: [] };
+        for (; kindAt(row) === "outside"; row--)
+            question.attachments.unshift({ source: get(row).text, text: get(row).detail, hashes: JSON.parse(get(row).pictures || "[]").map(it => it.sha256) });
+        return question;
     }
 
     function restore(of: string, entries: var, isPartial: bool): void {
@@ -170,12 +187,12 @@ ListModel {
     }
 
     function blank(kind: string, entry: string, text: string): var {
-        return { kind: kind, entry: entry, text: text, said: "", detail: "", status: "", outcome: "", action: "", pictures: "" };
+        return { kind: kind, entry: entry, turn: "", text: text, said: "", detail: "", status: "", outcome: "", action: "", pictures: "" };
     }
 
     // Returns null for an entry that is not shown to the user.
     function toRow(entry: var, result: var): var {
-        const row = (kind, text, more) => text?.trim() ? Object.assign(blank(kind, entry.id, text), more) : null;
+        const row = (kind, text, more) => text?.trim() ? Object.assign(blank(kind, entry.id, text), { turn: entry.turn ?? "" }, more) : null;
         switch (entry.type) {
         case "user":
         case "assistant":
@@ -189,7 +206,7 @@ ListModel {
         case "reflex":
             return row("reflex", entry.method || "reflex", { said: entry.said, detail: entry.arguments, status: entry.done ? "done" : "failed", outcome: entry.reply, action: entry.action ?? "" });
         case "outside":
-            return row("outside", entry.source || "An attachment", { pictures: picturesOf(entry) });
+            return row("outside", entry.source || "An attachment", { detail: entry.text, pictures: picturesOf(entry) });
         case "recalled":
             return row("call", "recall", { status: "done", outcome: entry.quotes.map(it => `${it.from}, ${it.day}: ${it.text}`).join("\n") });
         case "raised_hand":

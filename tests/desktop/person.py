@@ -22,6 +22,7 @@ EXPECTED = re.compile(
     r"UPower|NetworkManager|pipewire\.loop|org\.bluez|quickshell\.(network|io\.socket)|unknown keymap format"
     r"|zwp_text_input_v3_leave"
 )
+WINDOW = re.compile(r"(Panel|Floating)Window {")
 APPS = {
     "Files": "folder",
     "Music": "audio-x-generic",
@@ -117,9 +118,9 @@ class Person(Desktop):
         self.config = ("-p", config)
         shutil.copytree("qml-bridge", config, dirs_exist_ok=True)
         for file in config.glob("shell/*/*.qml"):
-            if "PanelWindow {" in (text := file.read_text()):
+            if WINDOW.search(text := file.read_text()):
                 text = text.replace("import Quickshell\n", 'import Quickshell; import "../../probe"\n')
-                file.write_text(text.replace("PanelWindow {", "PanelWindow { Eye {}"))
+                file.write_text(WINDOW.sub(r"\g<0> Eye {}", text))
         shutil.copytree("tests/desktop/probe", config / "probe", dirs_exist_ok=True)
         lock = config / "shell/lock/LockPart.qml"
         text = lock.read_text().replace("import Quickshell\n", 'import Quickshell; import "../../probe"\n')

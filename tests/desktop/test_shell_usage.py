@@ -25,7 +25,7 @@ class Usage(Person):
     def test_the_example_in_the_manual(self):
         self.start_service()
         run(PROGRAM, "install")
-        self.write("mine/shell.qml", re.search(r"(?s)```qml\n(.*?)```", Path("docs/shell.md").read_text())[1])
+        self.write("mine/shell.qml", re.search(r"(?s)```qml\n(.*?)```", Path("docs/own-shell.md").read_text())[1])
         (self.home / "mine/Souveraine").symlink_to(self.home / ".local/share/souveraine/qml/Souveraine")
         self.launch("qs", "-p", self.home / "mine")
         eventually(lambda: self.grab().getpixel((640, 790)) == (255, 255, 255))

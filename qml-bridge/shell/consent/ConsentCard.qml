@@ -20,6 +20,8 @@ Rectangle {
     required property real room
     // Why the service rejected the last answer, or empty.
     required property string failure
+    // False while other windows may cover it. It then takes no answer, and does not count as shown.
+    property bool isInFront: true
 
     readonly property string requestId: request.id ?? ""
     readonly property color ink: "#f4f1ea"
@@ -28,6 +30,8 @@ Rectangle {
     property bool isArmed: false
     // Whether the end of the request has been on screen. Until then, it cannot be allowed.
     property bool isRead: false
+    // Whether the service has yet to hear that this request is on screen.
+    property bool isUnreported: false
 
     signal answered(choice: string)
 
@@ -37,6 +41,14 @@ Rectangle {
         isRead = false;
         scroller.contentY = 0;
         disarm();
+        isUnreported = true;
+        Window.window?.update();
+    }
+
+    function noteFrame(): void {
+        if (!isUnreported || !isInFront || requestId === "")
+            return;
+        isUnreported = false;
         Consent.shown(requestId);
     }
 
@@ -77,7 +89,15 @@ Rectangle {
     Accessible.role: Accessible.Dialog
     Accessible.name: "Consent"
     Keys.onPressed: event => read(event)
-    onRequestIdChanged: Qt.callLater(begin)
+    onRequestIdChanged: {
+        isUnreported = false;
+        Qt.callLater(begin);
+    }
+    // The click that raises the window must not answer.
+    onIsInFrontChanged: {
+        disarm();
+        Window.window?.update();
+    }
     onIsArmedChanged: isRead = isRead || (isArmed && scroller.atYEnd)
     Component.onCompleted: Qt.callLater(begin)
 
@@ -99,7 +119,15 @@ Rectangle {
         id: armTimer
 
         interval: 700
-        onTriggered: root.isArmed = true
+        onTriggered: root.isArmed = root.isInFront
+    }
+
+    Connections {
+        function onFrameSwapped(): void {
+            root.noteFrame();
+        }
+
+        target: root.Window.window
     }
 
     Item {

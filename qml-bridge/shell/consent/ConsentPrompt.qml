@@ -1,11 +1,13 @@
 pragma ComponentBehavior: Bound
 
+import QtQuick
 import Quickshell
 import Quickshell.Wayland
 import "../../Souveraine"
 import "../state"
 
-// Shows the oldest consent request above all other windows, unless the screen is locked.
+// Shows the oldest consent request above all other windows, unless the screen is locked. Without
+// layer-shell it can only ask for an ordinary window.
 Scope {
     id: root
 
@@ -16,8 +18,15 @@ Scope {
         Consent.answer(id, choice, reason => failure = { id: id, reason: reason });
     }
 
+    component Card: ConsentCard {
+        request: Consent.requests[0] ?? ({})
+        others: Consent.requests.length - 1
+        failure: root.failure.id === requestId ? root.failure.reason : ""
+        onAnswered: choice => root.answer(requestId, choice)
+    }
+
     LazyLoader {
-        active: Shell.isAsking
+        active: Shell.isAsking && Protocols.isKnown && Protocols.hasLayerShell
 
         PanelWindow {
             anchors { top: true; bottom: true; left: true; right: true }
@@ -27,15 +36,36 @@ Scope {
             WlrLayershell.namespace: "souveraine-consent"
             WlrLayershell.keyboardFocus: WlrKeyboardFocus.Exclusive
 
-            ConsentCard {
+            Card {
                 x: Math.round((parent.width - width) / 2)
                 y: Shell.isPhone ? parent.height - height - 8 : Math.round((parent.height - height) / 2)
                 width: Math.min(parent.width - 16, parent.height < 500 ? 620 : 460)
                 room: Math.min(parent.height - 16, 640)
-                request: Consent.requests[0] ?? ({})
-                others: Consent.requests.length - 1
-                failure: root.failure.id === requestId ? root.failure.reason : ""
-                onAnswered: choice => root.answer(requestId, choice)
+            }
+        }
+    }
+
+    LazyLoader {
+        active: Shell.isAsking && !Protocols.hasLayerShell
+
+        FloatingWindow {
+            title: "Consent"
+            implicitWidth: 476
+            implicitHeight: 420
+            minimumSize: Qt.size(320, 300)
+            color: card.color
+            // Closing refuses, as Escape does. The window comes back if another request is waiting.
+            onClosed: {
+                root.answer(card.requestId, "no");
+                visible = card.others > 0;
+            }
+
+            Card {
+                id: card
+
+                anchors { fill: parent; margins: 8 }
+                room: parent.height - 16
+                isInFront: Window.active
             }
         }
     }

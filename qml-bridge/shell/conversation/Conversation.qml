@@ -87,6 +87,7 @@ Page {
                 id: messages
 
                 anchors.fill: parent
+                onScrolled: readingTime.noteInput()
             }
 
             Welcome {
@@ -151,13 +152,25 @@ Page {
         }
     }
 
+    ReadingTime {
+        id: readingTime
+    }
+
     DropZone {
         anchors.fill: parent
     }
 
     Connections {
         function onSent(): void {
+            Reading.seek("", "");
             messages.followEnd();
+            readingTime.noteInput();
+            if (!Shell.isTouch)
+                composer.edit.forceActiveFocus();
+        }
+
+        function onEdited(): void {
+            composer.focusEnd();
         }
 
         target: Draft

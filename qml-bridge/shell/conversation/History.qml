@@ -22,7 +22,7 @@ Page {
             return;
         }
         Agent.open(row.conversation ?? row.id);
-        Shell.soughtEntry = row.entry ?? "";
+        Reading.seek(row.entry ?? "", query);
         wentBack();
     }
 

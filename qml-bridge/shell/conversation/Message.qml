@@ -1,53 +1,93 @@
 pragma ComponentBehavior: Bound
 
 import QtQuick
+import "../../Souveraine"
 import "../kit"
+import "../state"
 
 // One row of a `Transcript`.
 Loader {
     id: root
 
+    required property int index
     required property string kind
     required property string entry
     required property string text
     required property string detail
     required property var model
-    property bool isFound: false
+    readonly property bool isFound: entry !== "" && entry === Reading.hit
+    readonly property list<string> marks: isFound ? Reading.words : []
+    readonly property bool isNewest: index === Agent.transcript.count - 1 && !Agent.busy
+    // The text of a message or a reply, and otherwise null.
+    readonly property TextColumn column: (item as Speech)?.column ?? null
 
     signal unfolded
+    signal selecting
 
     height: Math.ceil(implicitHeight)
     sourceComponent: ({ user: userMessage, assistant: assistantMessage, reasoning: reasoningMessage, call: call, reflex: reflex, outside: outside, thought: thought })[kind] ?? notice
 
     Rectangle {
         anchors { fill: parent; margins: -Theme.tight }
-        visible: root.isFound
+        z: -1
+        // A hit by meaning may have none of the words.
+        visible: root.isFound && !(root.column?.firstMark() >= 0)
         radius: Theme.radius
         color: "transparent"
-        border { color: Theme.accent; width: 2 }
+        border.color: Theme.accent
+    }
+
+    Connections {
+        function onSelecting(): void {
+            root.selecting();
+        }
+
+        target: root.column
     }
 
     Component {
         id: userMessage
 
-        Bubble {
+        Speech {
+            row: root.index
             text: root.text
+            isReply: false
+            column: bubble.column
+
+            Bubble {
+                id: bubble
+
+                width: parent.width
+                text: root.text
+                marks: root.marks
+                // A search hit may be in the folded part.
+                isUnfolded: Reading.unfolded.includes(root.entry) !== root.isFound
+                onFoldToggled: {
+                    root.unfolded();
+                    Reading.toggleFold(root.entry);
+                }
+            }
         }
     }
 
     Component {
         id: assistantMessage
 
-        Item {
-            implicitHeight: speech.height + Theme.gap
+        Speech {
+            row: root.index
+            text: root.text
+            isReply: true
+            isNewest: root.isNewest
+            column: document
 
             Document {
-                id: speech
+                id: document
 
                 x: Theme.tight
-                y: Theme.tight
                 width: parent.width - Theme.gap
+                topPadding: Theme.tight
                 source: root.text
+                marks: root.marks
             }
         }
     }
@@ -122,12 +162,25 @@ Loader {
     Component {
         id: notice
 
-        Caption {
-            padding: Theme.tight
-            text: root.text
-            horizontalAlignment: Text.AlignHCenter
-            wrapMode: Text.Wrap
-            color: root.model.status === "failed" ? Theme.danger : Theme.faint
+        Column {
+            Caption {
+                width: parent.width
+                padding: Theme.tight
+                text: root.text
+                horizontalAlignment: Text.AlignHCenter
+                wrapMode: Text.Wrap
+                color: root.model.status === "failed" ? Theme.danger : Theme.faint
+            }
+
+            Button {
+                readonly property var question: root.isNewest && root.model.status === "failed" ? Agent.transcript.questionAt(root.index) : null
+
+                x: Math.round((parent.width - width) / 2)
+                visible: question !== null
+                icon: "retry"
+                text: "Send again"
+                onClicked: Draft.resend(question)
+            }
         }
     }
 }

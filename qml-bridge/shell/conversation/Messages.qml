@@ -11,12 +11,15 @@ List {
     id: root
 
     property bool isFollowing: true
-    // The entry that was chosen in a search. It is kept centred until the user scrolls, because the rows
-    // around it may be created later and shift it.
-    property string found
-    property bool isOnFound: false
+    // Whether the view is held at the search hit, or at `Reading.place`. That lasts until the user scrolls,
+    // because rows get their final height only once they are rendered.
+    property bool isOnHit: false
+    property bool isOnPlace: false
     // The row that was just opened or closed, or -1.
     property int unfolded: -1
+
+    // The user has scrolled.
+    signal scrolled
 
     function followEnd(): void {
         isFollowing = true;
@@ -25,15 +28,53 @@ List {
     }
 
     function releaseRow(): void {
-        isOnFound = false;
+        isOnHit = false;
+        isOnPlace = false;
         unfolded = -1;
     }
 
     function follow(): void {
         if (isFollowing && !moving)
             positionViewAtEnd();
-        else if (isOnFound)
-            positionViewAtIndex(Agent.transcript.rowOf(found), ListView.Center);
+        else if (isOnHit)
+            showHit();
+        else if (isOnPlace)
+            showRow(Agent.transcript.rowOf(Reading.place.entry) + Reading.place.skip, Reading.place.offset);
+    }
+
+    // Puts the top of the view `offset` pixels into a row.
+    function showRow(row: int, offset: real): void {
+        positionViewAtIndex(row, ListView.Beginning);
+        const item = itemAtIndex(row);
+        if (item)
+            contentY = Math.max(originY, Math.min(item.y + Math.min(offset, item.height), originY + contentHeight - height));
+    }
+
+    function showHit(): void {
+        const row = Agent.transcript.rowOf(Reading.hit);
+        positionViewAtIndex(row, ListView.Center);
+        const message = itemAtIndex(row) as Message;
+        if (message?.height > height)
+            showRow(row, Math.max(0, (message.column?.firstMark() ?? 0) - height / 3));
+    }
+
+    function savePlace(): void {
+        if (isOnPlace)
+            return;
+        const top = isFollowing ? -1 : Math.max(indexAt(width / 2, contentY + spacing), indexAt(width / 2, contentY));
+        let row = top;
+        while (row > 0 && Agent.transcript.get(row).entry === "")
+            row--;
+        Reading.place = top < 0 ? null : { entry: Agent.transcript.get(row).entry, skip: top - row, offset: contentY - itemAtIndex(top).y };
+    }
+
+    // Returns to the reader's place if it is among the rows, and otherwise to the end.
+    function resume(): void {
+        releaseRow();
+        isOnPlace = Reading.place !== null && Agent.transcript.rowOf(Reading.place.entry) >= 0;
+        isFollowing = !isOnPlace;
+        follow();
+        Qt.callLater(seek);
     }
 
     function showUnfolded(): void {
@@ -47,20 +88,20 @@ List {
             Agent.loadEarlier();
     }
 
-    // Loads earlier pages until `Shell.soughtEntry` is among the rows, and then scrolls to it.
+    // Loads earlier pages until the search hit is among the rows, and then scrolls to it.
     function seek(): void {
-        if (Shell.soughtEntry === "" || Agent.transcript.conversation !== Agent.conversation)
+        if (!Reading.isSeeking || Agent.transcript.conversation !== Agent.conversation)
             return;
-        const row = Agent.transcript.rowOf(Shell.soughtEntry);
+        const row = Agent.transcript.rowOf(Reading.hit);
         if (row < 0 && Agent.transcript.hasEarlier) {
             Agent.loadEarlier();
             return;
         }
-        found = Shell.soughtEntry;
-        Shell.soughtEntry = "";
+        Reading.isSeeking = false;
         if (row >= 0) {
+            releaseRow();
             isFollowing = false;
-            isOnFound = true;
+            isOnHit = true;
             follow();
         }
     }
@@ -70,10 +111,9 @@ List {
     bottomMargin: 0
     spacing: Theme.gap
     delegate: Message {
-        required property int index
-
         width: root.rowWidth
-        isFound: entry !== "" && entry === root.found
+        // Text that moved on would be hard to select.
+        onSelecting: root.isFollowing = root.isFollowing && !Agent.busy
         onUnfolded: {
             root.isFollowing = false;
             root.releaseRow();
@@ -85,25 +125,28 @@ List {
         isFollowing = false;
         releaseRow();
     }
-    onMovementEnded: isFollowing = atYEnd
-    onContentYChanged: Qt.callLater(loadIfNearTop)
+    onMovementEnded: {
+        isFollowing = atYEnd;
+        scrolled();
+    }
+    onIsFollowingChanged: Qt.callLater(savePlace)
+    onContentYChanged: {
+        Qt.callLater(loadIfNearTop);
+        Qt.callLater(savePlace);
+    }
     onContentHeightChanged: Qt.callLater(follow)
     onHeightChanged: Qt.callLater(follow)
-    Component.onCompleted: {
-        follow();
-        Qt.callLater(seek);
-    }
+    Component.onCompleted: resume()
 
     Connections {
         function onRestored(): void {
-            root.followEnd();
-            Qt.callLater(root.seek);
+            root.resume();
         }
 
         function onExtended(added: int): void {
             // A view that is at the very top stays there when rows are inserted, so restore the reader's
             // place.
-            if (root.atYBeginning && !root.isFollowing)
+            if (root.atYBeginning && !root.isFollowing && !root.isOnPlace)
                 root.positionViewAtIndex(added, ListView.Beginning);
             Qt.callLater(root.seek);
             Qt.callLater(root.loadIfNearTop);
@@ -116,6 +159,7 @@ List {
         function onScrolled(): void {
             root.isFollowing = root.atYEnd;
             root.releaseRow();
+            root.scrolled();
         }
 
         target: root.aid

@@ -11,6 +11,7 @@ Pressable {
     // "plain", "tonal" or "primary".
     property string kind: "plain"
     property real padding: kind === "primary" ? Theme.wide : Theme.inset
+    property int iconSize: text === "" ? 20 : 16
     property string shortcut
     // Whether to show a tooltip with its name and shortcut on hover or focus.
     property bool hasHint: false
@@ -32,7 +33,7 @@ Pressable {
             anchors.verticalCenter: parent.verticalCenter
             visible: root.icon !== ""
             name: root.icon
-            size: root.text === "" ? 20 : 16
+            size: root.iconSize
             color: root.ink
         }
 

@@ -1,5 +1,6 @@
 import QtQuick
 import Quickshell
+import "../../Souveraine"
 
 // Verbatim monospace text, with a button that copies it.
 Rectangle {
@@ -8,6 +9,9 @@ Rectangle {
     property string text
     // The caption above the text. If it is empty, the copy button is beside the text instead of above it.
     property string language
+    property alias marks: code.marks
+    // Inside a `TextColumn`, that takes the keys. Elsewhere this block does.
+    property bool isInColumn: false
 
     implicitHeight: Math.max(code.y + code.implicitHeight + Theme.inset, copy.height + Theme.tight)
     radius: Theme.smallRadius
@@ -19,19 +23,18 @@ Rectangle {
         text: root.language
     }
 
-    TextEdit {
+    Selectable {
         id: code
 
         x: Theme.inset
         y: root.language === "" ? (copy.height - Theme.inset) / 2 : copy.height
         width: root.width - x - (root.language === "" ? copy.width + Theme.tight : x)
-        text: root.text
-        textFormat: TextEdit.PlainText
-        wrapMode: TextEdit.Wrap
-        readOnly: true
+        content: root.text
+        activeFocusOnPress: !root.isInColumn
+        persistentSelection: root.isInColumn
         color: Theme.ink
-        selectionColor: Theme.accent
-        selectedTextColor: Theme.accentInk
+        selectionColor: Qt.alpha(Theme.accent, 0.35)
+        selectedTextColor: color
         font.family: Theme.codeFamily
         font.pixelSize: Theme.caption + 1
     }

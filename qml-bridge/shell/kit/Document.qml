@@ -1,8 +1,12 @@
+pragma ComponentBehavior: Bound
+
 import QtQuick
 import "../../Souveraine"
 
 // `Markdown` in the shell's colours and fonts.
 Markdown {
+    id: root
+
     color: Theme.ink
     linkColor: Theme.accent
     selectionColor: Qt.alpha(Theme.accent, 0.35)
@@ -12,5 +16,7 @@ Markdown {
     code: CodeBlock {
         text: (parent as MarkdownBlock)?.body ?? ""
         language: (parent as MarkdownBlock)?.language ?? ""
+        marks: root.marks
+        isInColumn: true
     }
 }

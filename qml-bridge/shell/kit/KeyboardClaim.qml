@@ -7,13 +7,38 @@ import "../state"
 
 // Takes the keyboard focus for a sheet when the compositor does not give it. That happens under sway while an
 // app has the focus, and under any compositor after a consent request. The sheet then keeps the focus until
-// the user clicks elsewhere, which a transparent window on each screen detects.
+// the user turns to something else. A transparent window on each screen detects a click or the wheel.
 Scope {
     id: root
 
     required property bool hasKeyboard
+    required property bool hasPointer
+    // Whether it is enough to move the pointer elsewhere, or to focus another window. The first click or turn
+    // of the wheel then reaches the app.
+    property bool yieldsToPointer: false
     property bool isHeld: false
+    property bool hadPointer: false
+    // The window that had the focus last. None is active while the sheet has it.
+    property Toplevel lastActive: null
     property bool hadKeyboard: false
+
+    onIsHeldChanged: hadPointer = hasPointer
+    onHasPointerChanged: hadPointer = hadPointer || hasPointer
+    Component.onCompleted: {
+        lastActive = ToplevelManager.activeToplevel;
+        graceTimer.start();
+    }
+
+    Connections {
+        function onActiveToplevelChanged(): void {
+            const active = ToplevelManager.activeToplevel;
+            if (active && root.lastActive && active !== root.lastActive && root.yieldsToPointer)
+                root.isHeld = false;
+            root.lastActive = active ?? root.lastActive;
+        }
+
+        target: ToplevelManager
+    }
 
     // Gives the compositor time to focus the sheet by itself.
     Timer {
@@ -51,9 +76,22 @@ Scope {
             WlrLayershell.namespace: "souveraine-elsewhere"
 
             MouseArea {
+                // Where the pointer was first seen. A nudge of the mouse must not send the next words to an app.
+                property var origin: null
+
+                function notice(): void {
+                    origin = origin ?? { x: mouseX, y: mouseY };
+                    if (root.hadPointer || Math.hypot(mouseX - origin.x, mouseY - origin.y) > Theme.finger)
+                        root.isHeld = false;
+                }
+
                 anchors.fill: parent
+                hoverEnabled: root.yieldsToPointer
                 acceptedButtons: Qt.AllButtons
                 onClicked: root.isHeld = false
+                onWheel: root.isHeld = false
+                onEntered: pressed || notice()
+                onPositionChanged: pressed || notice()
             }
         }
     }

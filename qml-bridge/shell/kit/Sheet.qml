@@ -10,26 +10,19 @@ PanelWindow {
 
     // The progress of the slide, from 0 (hidden) to 1 (fully shown).
     required property real reveal
+    // How much of the window's width the card and its margins take, at the right. The rest takes no input.
+    property real usedWidth: width
+    // Whether the user works in apps while it is open.
+    property alias isBesideApps: claim.yieldsToPointer
     default property alias content: body.data
 
     // A key press that no child has handled.
     signal keyPressed(event: KeyEvent)
 
-    function read(event: KeyEvent): void {
-        event.accepted = true;
-        if (event.key === Qt.Key_Escape)
-            Shell.close();
-        else if (event.key === Qt.Key_Up || event.key === Qt.Key_Down)
-            card.Window.activeFocusItem.nextItemInFocusChain(event.key === Qt.Key_Down).forceActiveFocus(Qt.TabFocusReason);
-        else
-            event.accepted = false;
-        if (!event.accepted)
-            keyPressed(event);
-    }
-
     screen: Shell.screen
     exclusiveZone: 0
     color: "transparent"
+    mask: Region { x: root.width - root.usedWidth; width: root.usedWidth; height: root.height }
     // Above a fullscreen app, but never above a consent request.
     WlrLayershell.layer: Shell.isAsking || Shell.isPhone ? WlrLayer.Top : WlrLayer.Overlay
     WlrLayershell.keyboardFocus: !Shell.isAsking && (Shell.isPhone || claim.isHeld) ? WlrKeyboardFocus.Exclusive : WlrKeyboardFocus.OnDemand
@@ -39,6 +32,7 @@ PanelWindow {
         id: claim
 
         hasKeyboard: card.Window.active
+        hasPointer: hover.hovered
     }
 
     Rectangle {
@@ -46,16 +40,19 @@ PanelWindow {
 
         readonly property int margin: Shell.isPhone ? 0 : Theme.gap
 
-        x: margin
+        x: root.width - root.usedWidth + margin
         y: margin + pull.distance + Math.round((1 - root.reveal) * (Shell.isPhone ? height / 3 : Theme.padding))
-        width: parent.width - margin * 2
+        width: root.usedWidth - margin * 2
         // On a phone, the rounded lower corners extend below the screen.
         height: parent.height - margin * 2 + (Shell.isPhone ? radius : 0)
         radius: Theme.largeRadius
         opacity: root.reveal
         color: Theme.panel
         border.color: Theme.edge
-        Keys.onPressed: event => root.read(event)
+
+        HoverHandler {
+            id: hover
+        }
 
         Item {
             width: parent.width
@@ -88,11 +85,12 @@ PanelWindow {
             }
         }
 
-        FocusScope {
+        SheetKeys {
             id: body
 
             anchors { fill: parent; topMargin: Shell.isPhone ? Theme.tight : 0; bottomMargin: Shell.isPhone ? card.radius : 0 }
             focus: true
+            onKeyPressed: event => root.keyPressed(event)
         }
     }
 }

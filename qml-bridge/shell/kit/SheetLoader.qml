@@ -8,6 +8,7 @@ Scope {
 
     // The value of `Shell.sheet` that opens it.
     required property string name
+    property bool isAvailable: true
     property alias sheet: loader.component
     property real reveal: Shell.sheet === name ? 1 : 0
 
@@ -18,6 +19,6 @@ Scope {
 
         // Unload at once if another sheet opens. Closing later would take the keyboard focus from that sheet.
         // Likewise before a capture, which would show the sheet sliding out.
-        active: Shell.sheet === root.name || (Shell.sheet === "" && root.reveal > 0 && !Capture.needsClearScreen)
+        active: root.isAvailable && (Shell.sheet === root.name || (Shell.sheet === "" && root.reveal > 0 && !Capture.needsClearScreen))
     }
 }

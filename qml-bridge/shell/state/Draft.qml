@@ -16,6 +16,8 @@ Singleton {
     property bool isSendWaiting: false
 
     signal sent
+    // An earlier message was put into the draft.
+    signal edited
 
     // Sends the draft. If that fails, it is put back.
     function send(): void {
@@ -32,6 +34,22 @@ Singleton {
             text = [message, text].filter(part => part !== "").join("\n");
             attachments.all = attached.concat(attachments.all);
         }, attached);
+        sent();
+    }
+
+    // Puts an earlier message after what is in the draft. Its attachments are still in the conversation, so
+    // they are only named.
+    function edit(question: var): void {
+        const names = question.attachments.map(it => it.source).join(", ");
+        const message = [question.text, names && `(Attached above: ${names})`].filter(part => part !== "").join("\n");
+        if (!text.endsWith(message))
+            text = text.trim() === "" ? message : `${text}\n\n${message}`;
+        edited();
+    }
+
+    // Sends an earlier message again, and leaves the draft as it is.
+    function resend(question: var): void {
+        Agent.resend(question, error => Shell.complain(error && `Not sent. ${Words.sentence(error)}`));
         sent();
     }
 

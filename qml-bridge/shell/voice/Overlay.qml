@@ -8,7 +8,7 @@ import "../state"
 // Shows `VoiceLine` below the bar while the conversation, which has its own, is not on the screen. It takes
 // neither keys nor clicks.
 LazyLoader {
-    active: Flash.exists && !Shell.hasComposer && !Shell.mustHide && !Capture.needsClearScreen
+    active: Protocols.hasLayerShell && Flash.exists && !Shell.hasComposer && !Shell.mustHide && !Capture.needsClearScreen
 
     PanelWindow {
         anchors.top: true
