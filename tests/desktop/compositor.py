@@ -10,7 +10,6 @@ from person import Person, place
 from support import eventually, run
 
 HEADLESS = {"WLR_BACKENDS": "headless", "WLR_RENDERER": "pixman", "WLR_LIBINPUT_NO_DEVICES": "1"}
-DOCK_ZONE = 72
 
 
 class OnAnotherCompositor(Person):
@@ -65,7 +64,8 @@ class OnAnotherCompositor(Person):
         """As `Person.items`. Only sway tells the free area, so it is taken to be what the bar and the dock leave."""
         windows, (width, height) = self.windows(), self.size
         top = sum(it["size"][1] for it in windows if it["name"] == "bar")
-        bottom = sum(DOCK_ZONE for it in windows if it["name"] == "dock")
+        # The dock's window has 64 pixels above its reserved space, for hints.
+        bottom = sum(it["size"][1] - 64 for it in windows if it["name"] == "dock")
         whole = {"x": 0, "y": 0, "width": width, "height": height}
         found = []
         for it in (it for it in windows if window in (None, it["name"])):

@@ -9,7 +9,9 @@ Item {
 
     required property string app
     property int size: 40
-    readonly property string icon: Apps.entry(app)?.icon ?? ""
+    // One of the shell's own icons, for what is not an app.
+    property string symbol
+    readonly property string icon: app === "" ? "" : Apps.icon(app)
 
     implicitWidth: size
     implicitHeight: size
@@ -28,6 +30,14 @@ Item {
         visible: image.status !== Image.Ready
         radius: Theme.smallRadius
         color: Theme.tonal
+
+        Icon {
+            anchors.centerIn: parent
+            visible: root.app === ""
+            name: root.symbol || "windows"
+            size: root.size * 0.56
+            color: Theme.tonalInk
+        }
 
         Label {
             anchors.centerIn: parent

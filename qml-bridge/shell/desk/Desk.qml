@@ -1,8 +1,10 @@
 pragma ComponentBehavior: Bound
 
+import QtQml
 import Quickshell
 import "../bar"
 import "../kit"
+import "../launcher"
 import "../lock"
 import "../notifications"
 import "../settings"
@@ -10,6 +12,11 @@ import "../state"
 
 // The parts that `--panel` leaves out.
 Scope {
+    // Nothing would show, and a phone would be left without its dock.
+    readonly property bool isSheetOff: Shell.sheet === "apps" && !Settings.isOn("launcher")
+
+    onIsSheetOffChanged: isSheetOff && Qt.callLater(Shell.close)
+
     Variants {
         model: Settings.isOn("backdrop") ? Quickshell.screens : []
 
@@ -18,18 +25,24 @@ Scope {
 
     BarPart {}
 
-    Variants {
-        model: Settings.isOn("dock") ? Quickshell.screens : []
+    LazyLoader {
+        active: Settings.isOn("dock")
 
-        Dock {}
+        DockPart {}
+    }
+
+    LazyLoader {
+        active: Settings.isOn("launcher")
+
+        LauncherPart {}
     }
 
     SheetLoader {
-        id: launcher
+        id: switcher
 
-        name: "apps"
-        sheet: Launcher {
-            reveal: launcher.reveal
+        name: "windows"
+        sheet: Switcher {
+            reveal: switcher.reveal
         }
     }
 

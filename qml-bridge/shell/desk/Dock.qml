@@ -6,7 +6,7 @@ import Quickshell.Wayland
 import "../kit"
 import "../state"
 
-// The dock: the pinned apps, then other running apps, then the button that opens the launcher.
+// The dock: the pinned apps, then other running apps, then the buttons for the switcher and the launcher.
 PanelWindow {
     id: root
 
@@ -14,7 +14,18 @@ PanelWindow {
     readonly property var apps: Array.from(new Set(Pins.apps.concat(Apps.running)))
     readonly property real room: width - Theme.gap * 5
     // Icons shrink to fit, down to the minimum touch size. After that, the row scrolls.
-    readonly property int cell: Math.max(Theme.finger, Math.min(52, Math.floor(room / (apps.length + 1))))
+    readonly property int cell: Math.max(Theme.finger, Math.min(52, Math.floor(room / (apps.length + buttonCount))))
+    readonly property int buttonCount: Number(Apps.toplevels.length > 0) + Number(Settings.isOn("launcher"))
+    readonly property bool isOverApps: Apps.toplevels.length > 0 && !Apps.isHome
+    readonly property bool isNavigation: Shell.isPhone && isOverApps
+    // A touch screen has no key to leave a fullscreen app, so the handle stays above it.
+    readonly property bool isFullscreen: Shell.isTouch && (ToplevelManager.activeToplevel?.fullscreen ?? false)
+    readonly property bool hides: Settings.values.dock_hides && isOverApps
+    readonly property bool isInUse: (hover.hovered && !Shell.isTouch) || menuOwner !== null || Pins.isDragged
+    // The launcher opens in the place of a dock that reserves none.
+    readonly property bool isHidden: isFullscreen || (Settings.values.dock_hides && Shell.isShowing("apps")) || (hides && !isInUse && !linger.running)
+    // From 0 (in view) to 1 (below the edge).
+    property real sunk: isHidden ? 1 : 0
     property DockItem hoveredItem: null
     property DockItem menuOwner: null
 
@@ -28,26 +39,89 @@ PanelWindow {
     // On a phone, an open sheet needs the dock's space.
     visible: !(Shell.isPhone && Shell.sheet !== "")
     anchors { bottom: true; left: true; right: true }
-    implicitHeight: exclusiveZone + 64
-    exclusiveZone: tray.height + Theme.gap
+    implicitHeight: tray.height + Theme.gap + 64
+    exclusiveZone: Settings.values.dock_hides && !Apps.isHome ? 0 : isNavigation ? navigation.height : tray.height + Theme.gap
     color: "transparent"
     WlrLayershell.namespace: "souveraine-dock"
     // Raised while the menu is open. Otherwise the full-screen window of `KeyboardClaim` would take its
     // clicks.
-    WlrLayershell.layer: menuOwner && !Shell.isAsking ? WlrLayer.Overlay : WlrLayer.Top
+    WlrLayershell.layer: (menuOwner || isFullscreen) && !Shell.isAsking ? WlrLayer.Overlay : WlrLayer.Top
     mask: Region {
-        item: tray
+        item: root.isHidden ? edge : root.isNavigation ? navigation : footprint
+
+        Region {
+            item: root.hides ? edge : null
+        }
 
         Region {
             item: root.menuOwner ? menu : null
         }
     }
+    onIsInUseChanged: hides && !isInUse && linger.restart()
+
+    Behavior on sunk { NumberAnimation { duration: Theme.calm; easing.type: Easing.OutCubic } }
+
+    // Keeps a hiding dock in view after the pointer has left, or after a touch on its handle.
+    Timer {
+        id: linger
+
+        interval: Shell.isTouch ? 4000 : 400
+    }
+
+    // Where a hidden dock is called back: the screen's last rows of pixels, or a handle on a touch screen.
+    Item {
+        id: edge
+
+        anchors { horizontalCenter: parent.horizontalCenter; bottom: parent.bottom }
+        width: Shell.isTouch ? 120 : parent.width
+        height: Shell.isTouch ? Theme.wide : 2
+        z: 1
+
+        Rectangle {
+            anchors { horizontalCenter: parent.horizontalCenter; bottom: parent.bottom; bottomMargin: Theme.tight }
+            visible: Shell.isTouch && root.isHidden
+            width: 72
+            height: 6
+            radius: height / 2
+            color: Theme.faint
+            border.color: Theme.panel
+            Accessible.name: "Show the dock"
+        }
+
+        MouseArea {
+            anchors.fill: parent
+            enabled: Shell.isTouch && root.isHidden
+            onPressed: {
+                if (root.isFullscreen)
+                    ToplevelManager.activeToplevel.fullscreen = false;
+                linger.restart();
+            }
+        }
+    }
+
+    // The tray and the gap below it, which the pointer crosses on its way from the edge.
+    Item {
+        id: footprint
+
+        anchors { left: tray.left; right: tray.right; bottom: parent.bottom }
+        height: tray.height + Theme.gap
+    }
+
+    Navigation {
+        id: navigation
+
+        y: parent.height - height * (1 - root.sunk)
+        width: parent.width
+        visible: root.isNavigation && root.sunk < 1
+        screen: root.modelData
+    }
 
     Rectangle {
         id: tray
 
-        anchors { horizontalCenter: parent.horizontalCenter; bottom: parent.bottom; bottomMargin: Theme.gap }
-        width: strip.width + root.cell + Theme.padding + divider.anchors.leftMargin * 2
+        anchors { horizontalCenter: parent.horizontalCenter; bottom: parent.bottom; bottomMargin: Theme.gap - footprint.height * root.sunk }
+        visible: !root.isNavigation && root.sunk < 1 && root.apps.length + root.buttonCount > 0
+        width: strip.width + root.cell * root.buttonCount + Theme.padding + divider.anchors.leftMargin * 2
         height: 52 + Theme.inset
         radius: Theme.largeRadius - 2
         color: Theme.panel
@@ -57,7 +131,7 @@ PanelWindow {
             id: strip
 
             x: Theme.gap
-            width: Math.min(contentWidth, root.room - root.cell)
+            width: Math.min(contentWidth, root.room - root.cell * root.buttonCount)
             height: parent.height
             contentWidth: root.apps.length * root.cell
             interactive: contentWidth > width
@@ -93,26 +167,29 @@ PanelWindow {
             id: divider
 
             anchors { left: strip.right; leftMargin: visible ? Theme.tight : 0; verticalCenter: parent.verticalCenter }
-            visible: root.apps.length > 0
+            visible: root.apps.length > 0 && root.buttonCount > 0
             width: 1
             height: root.cell - Theme.wide
             color: Theme.edge
         }
 
-        Pressable {
+        Row {
             anchors { left: divider.left; leftMargin: divider.anchors.leftMargin; verticalCenter: parent.verticalCenter }
-            width: root.cell
-            height: root.cell
-            name: "All apps"
-            radius: Theme.radius
-            fill: Shell.isShowing("apps") ? Theme.tonal : "transparent"
-            onClicked: Shell.toggle("apps", root.modelData)
 
-            Icon {
-                anchors.centerIn: parent
-                name: "apps"
-                size: 26
-                color: Shell.isShowing("apps") ? Theme.tonalInk : Theme.accent
+            DockButton {
+                width: root.cell
+                visible: Apps.toplevels.length > 0
+                name: "Windows"
+                sheet: "windows"
+                screen: root.modelData
+            }
+
+            DockButton {
+                width: root.cell
+                visible: Settings.isOn("launcher")
+                name: "All apps"
+                sheet: "apps"
+                screen: root.modelData
             }
         }
     }
@@ -131,7 +208,7 @@ PanelWindow {
     Hint {
         x: root.over(root.hoveredItem, width)
         y: tray.y - height - Theme.gap
-        visible: root.hoveredItem !== null && !root.menuOwner && !Pins.isDragged
+        visible: root.hoveredItem !== null && tray.visible && !root.menuOwner && !Pins.isDragged
         text: root.hoveredItem?.name ?? ""
     }
 

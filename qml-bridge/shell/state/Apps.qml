@@ -1,56 +1,128 @@
 pragma Singleton
 
+import QtQuick
 import Quickshell
 import Quickshell.Wayland
+import "../../Souveraine"
 
-// Installed and running apps, by desktop id. None of it needs the service.
+// Installed apps by desktop id, and their windows. None of it needs the service.
 Singleton {
-    readonly property var installed: Array.from(DesktopEntries.applications.values).sort((a, b) => a.name.localeCompare(b.name))
-    readonly property var running: Array.from(new Set(ToplevelManager.toplevels.values.map(window => appOf(window)))).filter(app => app !== "")
+    id: root
 
-    function entry(app: string): DesktopEntry {
-        return installed.find(it => it.id === app) ?? null;
+    // As the bridge lists them, sorted by name. Quickshell's own list has entries that GLib would not show.
+    property var installed: []
+    readonly property var byId: new Map(installed.map(it => [it.id, it]))
+    // Why the apps could not be listed, or empty.
+    property string error
+    readonly property var toplevels: Array.from(ToplevelManager.toplevels.values)
+    readonly property var running: Array.from(new Set(toplevels.map(window => appOf(window)))).filter(app => app !== "")
+    // The windows that have had the focus, the latest first.
+    property var focusHistory: []
+    // Whether the phone's home screen covers the windows.
+    property bool isHome: false
+
+    // The user started an app, or chose it.
+    signal used(app: string)
+
+    function refresh(): void {
+        if (!Bridge.started)
+            return;
+        Bridge.request({ type: "apps" }, (result, failure) => {
+            error = failure;
+            const sorted = result?.sort((a, b) => a.name.localeCompare(b.name)) ?? installed;
+            if (JSON.stringify(sorted) !== JSON.stringify(installed))
+                installed = sorted;
+        });
     }
 
+    function entry(app: string): var {
+        return byId.get(app) ?? null;
+    }
+
+    // An app that is not listed, such as a portal's dialog, can still have a window and a hidden entry.
     function name(app: string): string {
-        return entry(app)?.name ?? app;
+        return (entry(app) ?? DesktopEntries.byId(app))?.name ?? app;
+    }
+
+    function icon(app: string): string {
+        return (entry(app) ?? DesktopEntries.byId(app))?.icon ?? "";
     }
 
     // The desktop id of a window's app, or the window's own app id if there is no desktop entry.
     function appOf(window: Toplevel): string {
-        return (entry(window.appId) ?? DesktopEntries.heuristicLookup(window.appId))?.id ?? window.appId;
+        const id = window?.appId ?? "";
+        return id === "" ? "" : (entry(id) ?? DesktopEntries.heuristicLookup(id))?.id ?? id;
     }
 
     function windows(app: string): var {
-        return ToplevelManager.toplevels.values.filter(window => appOf(window) === app);
+        return toplevels.filter(window => appOf(window) === app);
     }
 
-    // Returns desktop ids, best match first. An empty query returns the apps in `first`, and then all others.
-    function search(query: string, first: var): var {
-        const wanted = query.trim().toLowerCase();
-        const has = words => words.toLowerCase().includes(wanted);
-        const leading = installed.filter(it => it.name.toLowerCase().startsWith(wanted));
-        const others = installed.filter(it => has(`${it.name} ${it.genericName} ${it.id} ${it.keywords.join(" ")}`));
-        const found = leading.concat(others).map(it => it.id);
-        return Array.from(new Set((wanted === "" ? first : []).concat(found)));
+    // Every window, the one that last had the focus first.
+    function recentWindows(): var {
+        return Array.from(new Set(focusHistory.concat(toplevels))).filter(window => toplevels.includes(window));
     }
 
-    // Focuses the app's next window, or starts it.
+    function focusWindow(window: Toplevel): void {
+        window?.activate();
+        isHome = false;
+    }
+
+    // Goes to the app's latest window, or to its next one if it has the focus. Starts the app if it has none.
     function activate(app: string): void {
         const open = windows(app);
-        if (open.length === 0)
+        if (open.length === 0) {
             launch(app);
-        else
-            open[(open.findIndex(window => window.activated) + 1) % open.length].activate();
+            return;
+        }
+        const active = open.findIndex(window => window.activated);
+        focusWindow(active < 0 ? recentWindows().find(window => open.includes(window)) : open[(active + 1) % open.length]);
+        if (active < 0)
+            used(app);
     }
 
     function launch(app: string): void {
-        const it = entry(app);
-        const terminal = Quickshell.env("TERMINAL");
-        // Quickshell itself ignores Terminal=true.
-        if (it?.runInTerminal)
-            Quickshell.execDetached((terminal ? [terminal, "-e"] : ["xdg-terminal-exec"]).concat(Array.from(it.command)));
-        else
-            it?.execute();
+        Bridge.request({ type: "launch", app: app }, (result, failure) => {
+            if (failure)
+                Flash.show("", `${name(app)} did not start. ${Words.sentence(failure)}`, true);
+            else
+                used(app);
+        });
+    }
+
+    Component.onCompleted: refresh()
+
+    Connections {
+        function onStartedChanged(): void {
+            root.refresh();
+        }
+
+        target: Bridge
+    }
+
+    Connections {
+        function onApplicationsChanged(): void {
+            Qt.callLater(root.refresh);
+        }
+
+        target: DesktopEntries
+    }
+
+    Connections {
+        function onActiveToplevelChanged(): void {
+            const active = ToplevelManager.activeToplevel;
+            if (active)
+                root.focusHistory = [active].concat(root.recentWindows().filter(window => window !== active));
+        }
+
+        target: ToplevelManager
+    }
+
+    Connections {
+        function onObjectInsertedPost(): void {
+            root.isHome = false;
+        }
+
+        target: ToplevelManager.toplevels
     }
 }

@@ -3,10 +3,8 @@ pragma Singleton
 import QtQuick
 import Quickshell
 import Quickshell.Io
-import "../../Souveraine"
 
-// The pinned apps. They are saved to a file, and the agent can change them through the surface "dock". Each
-// function that changes them throws the reason if it fails.
+// The pinned apps, which are saved to a file. Each function that changes them throws the reason if it fails.
 Singleton {
     id: root
 
@@ -46,8 +44,7 @@ Singleton {
         try {
             change();
         } catch (reason) {
-            Shell.open("apps", null);
-            Shell.complain(String(reason));
+            Flash.show("", Words.sentence(String(reason)), true);
         }
     }
 
@@ -90,47 +87,5 @@ Singleton {
         onLoaded: root.isRead = true
         onLoadFailed: error => root.isRead = root.isRead || error === FileViewError.FileNotFound
         onSaveFailed: error => failure = FileViewError.toString(error)
-    }
-
-    Surface {
-        readonly property var app: ({ name: "app", type: "app" })
-        readonly property var restoreArguments: ({ app: "$app", position: "$result/position" })
-
-        manifest: ({
-            surface: "dock",
-            summary: "The row of pinned apps",
-            methods: {
-                pin: {
-                    summary: "Pin an app",
-                    parameters: [app, { name: "position", type: "integer", min: -1, default: -1, summary: "0 is first, -1 last" }],
-                    effect: "reversible",
-                    expect: { at: "/pinned", contains: "$app" },
-                    undo: { method: "unpin", arguments: { app: "$app" } }
-                },
-                unpin: {
-                    summary: "Unpin an app",
-                    parameters: [app],
-                    effect: "reversible",
-                    expect: { at: "/pinned", lacks: "$app" },
-                    undo: { method: "pin", arguments: restoreArguments }
-                },
-                move: {
-                    summary: "Move a pinned app",
-                    parameters: [app, { name: "position", type: "integer", min: 0, summary: "0 is first" }],
-                    effect: "reversible",
-                    expect: { at: "/positions/$app", equals: "$position" },
-                    undo: { method: "move", arguments: restoreArguments }
-                }
-            }
-        })
-        methods: ({
-            pin: args => root.pin(args.app, args.position),
-            unpin: args => root.unpin(args.app),
-            move: args => root.move(args.app, args.position)
-        })
-        state: ({
-            pinned: root.apps,
-            positions: root.apps.reduce((positions, app, index) => Object.assign(positions, { [app]: index }), {})
-        })
     }
 }

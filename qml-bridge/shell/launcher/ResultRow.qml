@@ -1,0 +1,63 @@
+import QtQuick
+import "../desk"
+import "../kit"
+import "../state"
+
+// One of the rows of `Results`.
+Column {
+    id: root
+
+    required property var row
+    required property bool isSelected
+    readonly property string kind: row.kind
+    readonly property string app: row.app ?? ""
+    readonly property bool isPinned: Pins.apps.includes(app)
+
+    signal clicked
+
+    function describe(): string {
+        if (kind === "window")
+            return app === "" ? "Window" : `Window of ${Apps.name(app)}`;
+        if (kind !== "app")
+            return kind === "page" ? "Souveraine" : row.path ?? "";
+        const entry = Apps.entry(app);
+        return Apps.running.includes(app) ? "Running" : entry ? entry.comment || entry.generic_name || "" : "Not installed";
+    }
+
+    Heading {
+        visible: text !== ""
+        topPadding: Theme.gap
+        text: root.row.heading ?? ""
+    }
+
+    Tile {
+        width: parent.width
+        height: 52
+        radius: Theme.radius
+        title: root.row.title
+        subtitle: root.describe()
+        fill: root.isSelected ? Theme.card : "transparent"
+        edge: root.isSelected ? Qt.alpha(Theme.accent, 0.35) : "transparent"
+        Accessible.selected: root.isSelected
+        leading: AppIcon {
+            app: root.app
+            symbol: root.row.icon ?? ""
+            size: 32
+        }
+        onClicked: root.clicked()
+
+        Button {
+            visible: root.kind === "app" && Settings.isOn("dock")
+            icon: "pin"
+            name: `${root.isPinned ? "Unpin" : "Pin"} ${root.row.title}`
+            kind: root.isPinned ? "tonal" : "plain"
+            onClicked: Pins.toggle(root.app)
+        }
+
+        Caption {
+            visible: root.kind === "ask" && !Shell.isTouch
+            rightPadding: Theme.inset
+            text: root.isSelected ? "Enter" : "Ctrl-Enter"
+        }
+    }
+}
