@@ -20,7 +20,7 @@ LOADED = "Configuration Loaded"
 # probe connect and disconnect. Qt also warns if a focused window is destroyed while an input method runs.
 EXPECTED = re.compile(
     r"UPower|NetworkManager|pipewire\.loop|org\.bluez|quickshell\.(network|io\.socket)|unknown keymap format"
-    r"|zwp_text_input_v3_leave"
+    r"|I3SOCK is unset|zwp_text_input_v3_leave"
 )
 WINDOW = re.compile(r"(Panel|Floating)Window {")
 APPS = {

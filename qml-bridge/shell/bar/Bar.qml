@@ -2,15 +2,24 @@ import QtQuick
 import Quickshell
 import Quickshell.Wayland
 import "../../Souveraine"
+import "../controls"
+import "../desk"
 import "../kit"
+import "../notifications"
 import "../state"
 
-// The top bar: the time, the battery and network, and the agent's state. Each opens its page of the panel.
+// The top bar. What it has no room for is in the quick settings.
 PanelWindow {
     id: root
 
     required property ShellScreen modelData
     readonly property bool isNarrow: width < Theme.narrow
+    // Whether there is room for the time in the middle, the focused window, the track and the tray.
+    readonly property bool isWide: width >= 1000
+    // Quickshell keeps the last active window while none is. That is wanted only while a sheet has the keyboard.
+    readonly property Toplevel focused: [ToplevelManager.activeToplevel].find(it => it?.screens.includes(modelData) && (it.activated || Shell.sheet !== "")) ?? null
+    // Neighbours overlap in their margins.
+    readonly property int overlap: isNarrow ? -Theme.gap : -6
 
     screen: modelData
     anchors { top: true; left: true; right: true }
@@ -18,119 +27,136 @@ PanelWindow {
     color: "transparent"
     WlrLayershell.namespace: "souveraine-bar"
 
-    component Word: Label {
-        height: 20
-        verticalAlignment: Text.AlignVCenter
-        font.pixelSize: Theme.caption + 1
-        font.weight: Font.Medium
-        font.features: ({ tnum: 1 })
-    }
+    Row {
+        id: left
 
-    Island {
-        id: clock
+        // The width between this row's start and its neighbour.
+        readonly property real room: (root.isWide ? middle.x : right.x) - x
 
-        x: 2
-        name: "Time"
-        isOn: Shell.isShowing("today")
-        onClicked: Shell.toggle("today", root.modelData)
+        x: root.isWide ? 2 : middle.x + middle.width + root.overlap
+        spacing: root.overlap
 
-        Word {
-            visible: !root.isNarrow
-            text: Qt.locale().toString(Vitals.now, "ddd d MMM")
-            color: clock.isOn ? clock.ink : Theme.faint
+        Island {
+            id: spaces
+
+            visible: !Shell.isPhone && workspaces.workspaces.length > 0
+            canPress: false
+            padding: 3
+
+            WorkspaceRow {
+                id: workspaces
+
+                anchors.verticalCenter: parent.verticalCenter
+                width: Math.min(implicitWidth, left.room - Theme.wide)
+                screenName: root.modelData?.name ?? ""
+            }
         }
 
-        Word {
-            text: Words.clock(Vitals.now)
-            color: clock.ink
-        }
+        Island {
+            id: window
 
-        Icon {
-            y: 2
-            visible: Vitals.isQuiet
-            name: "moon"
-            size: 16
-            color: clock.ink
-            Accessible.name: "Quiet"
-        }
-    }
+            readonly property real room: left.room - (spaces.visible ? spaces.width : 0) - (track.visible ? track.width : 0) - 64
 
-    MicrophoneSign {
-        id: microphone
+            visible: root.isWide && root.focused !== null && !Shell.mustHide && room > 40
+            name: "Focused window"
+            opens: "windows"
 
-        anchors { left: clock.right; verticalCenter: parent.verticalCenter }
-        z: 1
-        visible: Body.value("device.microphone") === true || Voice.stage === "listening"
-    }
+            AppIcon { y: 1; size: 18; app: root.focused ? Apps.appOf(root.focused) : "" }
 
-    Island {
-        id: vitals
-
-        readonly property color charge: Vitals.isLow && !isOn ? Theme.danger : ink
-
-        anchors { right: presence.left; rightMargin: -Theme.tight }
-        // Hidden while both are unknown, so that unknown does not look like an empty battery or no network.
-        visible: Vitals.battery >= 0 || Vitals.network !== ""
-        name: "Battery and network"
-        isOn: Shell.isShowing("body")
-        onClicked: Shell.toggle("body", root.modelData)
-
-        Icon {
-            y: 2
-            visible: Vitals.network !== ""
-            name: Vitals.network
-            size: 16
-            weight: 2.2
-            color: vitals.ink
-            Accessible.name: `Network: ${Vitals.network}`
-        }
-
-        Battery {
-            y: 4
-            visible: Vitals.battery >= 0
-            color: vitals.charge
-        }
-
-        Word {
-            visible: Vitals.battery >= 0
-            text: `${Math.round(Vitals.battery)}%`
-            color: vitals.charge
-        }
-
-        Icon {
-            y: 3
-            visible: Vitals.battery >= 0 && Vitals.isPlugged
-            name: "bolt"
-            size: 14
-            color: vitals.ink
-            fill: color
-            Accessible.name: "Plugged in"
+            Word { width: Math.min(implicitWidth, window.room, 420); text: Words.cut(root.focused?.title || root.focused?.appId || ""); color: window.ink }
         }
     }
 
     Island {
+        id: track
+
+        readonly property real room: left.room - (spaces.visible ? spaces.width : 0) - 64
+
+        anchors { right: middle.left; rightMargin: root.overlap }
+        visible: root.isWide && Media.player !== null && room > 40
+        name: Media.playing ? "Pause the track" : "Play the track"
+        onClicked: Media.toggle()
+        onMenuAsked: Shell.open("controls", root.modelData)
+
+        Sign { name: Media.playing ? "music" : "pause"; color: Media.playing ? Theme.accent : Theme.faint }
+
+        Word { width: Math.min(implicitWidth, track.room, root.width / 8); text: Media.title; color: Media.playing ? Theme.ink : Theme.faint }
+    }
+
+    Row {
+        id: middle
+
+        x: root.isWide ? Math.round(Math.min((root.width - clock.width) / 2, right.x - width)) : 2
+        spacing: root.overlap
+
+        Island {
+            id: clock
+
+            name: "Time"
+            opens: "today"
+
+            Word { visible: !root.isNarrow; text: Qt.locale().toString(Vitals.now, "ddd d MMM"); color: clock.isOn ? clock.ink : Theme.faint }
+
+            Word { text: Words.clock(Vitals.now); color: clock.ink }
+
+            Sign { visible: Quiet.isOn; name: "moon"; color: clock.ink; Accessible.name: "Quiet" }
+        }
+
+        Island {
+            visible: Body.value("device.microphone") === true || Voice.stage === "listening"
+            name: "The microphone is on"
+            canPress: false
+            padding: 0
+            fill: Theme.danger
+
+            Sign { name: "microphone"; color: Theme.ground }
+        }
+    }
+
+    Row {
+        id: right
+
+        anchors { right: presence.left; rightMargin: root.overlap }
+        spacing: root.overlap
+
+        TrayIsland { capacity: root.isWide ? root.width / (Shell.isTouch ? 300 : 200) : 0 }
+
+        Island {
+            id: bell
+
+            visible: Notifications.isServing
+            name: Notifications.unread > 0 ? `Notifications, ${Notifications.unread} unread` : "Notifications"
+            opens: "notifications"
+            padding: count.visible ? Theme.inset : Theme.gap
+
+            Sign {
+                name: "bell"
+                color: bell.ink
+
+                Dot { visible: root.isNarrow && Notifications.unread > 0 }
+            }
+
+            Word { id: count; visible: !root.isNarrow && Notifications.unread > 0; text: Notifications.unread > 99 ? "99+" : Notifications.unread; color: bell.isOn ? bell.ink : Theme.muse }
+        }
+
+        Status { isNarrow: root.isNarrow }
+
+        Island {
+            id: battery
+
+            // Hidden while it is unknown, so that unknown does not look like an empty battery.
+            visible: !root.isNarrow && Vitals.battery >= 0
+            name: "Charge"
+            opens: "body"
+
+            Battery { color: Vitals.isLow && !battery.isOn ? Theme.danger : battery.ink }
+        }
+    }
+
+    Presence {
         id: presence
 
-        readonly property color tint: isOn ? ink : ({ offline: Theme.faint, strained: Theme.danger, reflecting: Theme.muse })[Agent.presence] ?? Theme.accent
-
         anchors { right: parent.right; rightMargin: 2 }
-        name: "Agent"
-        isOn: Shell.isShowing("conversation")
-        onClicked: Shell.toggle("conversation", root.modelData)
-
-        Sigil {
-            glyphs: Agent.glyphs
-            size: 9
-            color: presence.tint
-            isStirring: Agent.presence === "thinking" && !Shell.mustHide
-        }
-
-        Word {
-            width: Math.min(implicitWidth, root.isNarrow ? 76 : 200)
-            // A narrow bar has no room for both.
-            visible: !(root.isNarrow && microphone.visible)
-            text: Agent.presence === "idle" ? Agent.name : Words.sentence(Agent.presence)
-            color: Agent.presence === "idle" ? presence.ink : presence.tint
-        }
+        room: root.width - middle.width - right.width - Theme.finger - Theme.gap
     }
 }

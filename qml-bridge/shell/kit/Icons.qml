@@ -36,6 +36,7 @@ Singleton {
         globe: `${ring}M3.5 12h17M12 3.5c-5 5 -5 12 0 17c5 -5 5 -12 0 -17`,
         hand: "M8.5 14v-8M12 11v-7.5M15.3 11v-6M18.5 8v7a6 6 0 0 1 -10.8 3.6l-3.5 -5.3",
         headphones: "M4.5 15v-3a7.5 7.5 0 0 1 15 0v3M4.5 14h3.5v6h-3.5zM16 14h3.5v6h-3.5z",
+        home: "M4 11l8 -7l8 7v9h-5.5v-6h-5v6h-5.5z",
         keyboard: "M3 6.5h18v11h-18zM7 10.3v.1M10.3 10.3v.1M13.7 10.3v.1M17 10.3v.1M8 14h8",
         leave: "M10 4.5h-5.5v15h5.5M9.5 12h10.5M16 8l4 4l-4 4",
         limited: `${waves}M20 14v3M20 20v.1`,

@@ -1,0 +1,33 @@
+pragma ComponentBehavior: Bound
+
+import QtQuick
+import "../kit"
+
+// Asks for a network's password, and takes the focus when it appears. `Field` cannot hide its text.
+TextInput {
+    id: root
+
+    height: Theme.target + Theme.gap
+    leftPadding: Theme.padding
+    rightPadding: join.width + Theme.gap
+    verticalAlignment: TextInput.AlignVCenter
+    activeFocusOnTab: true
+    clip: true
+    maximumLength: 256
+    echoMode: TextInput.Password
+    passwordCharacter: "•"
+    color: Theme.ink
+    font { family: Theme.family; pixelSize: Theme.regular }
+    // Qt's own caret blinks, which would draw two frames a second.
+    cursorDelegate: Rectangle { width: 2; visible: root.activeFocus; color: Theme.accent }
+    onCursorVisibleChanged: cursorVisible = false
+    Accessible.name: "Password"
+    // Later, so that the list has made room and can scroll to it.
+    Component.onCompleted: Qt.callLater(forceActiveFocus)
+
+    Rectangle { anchors.fill: parent; z: -1; radius: height / 2; color: Theme.card; border.color: root.activeFocus ? Theme.accent : Theme.line }
+
+    Label { x: Theme.padding + 3; anchors.verticalCenter: parent.verticalCenter; visible: root.length === 0; text: "Password"; color: Theme.faint }
+
+    Button { id: join; anchors { right: parent.right; margins: Theme.tight; top: parent.top } text: "Join"; kind: "primary"; onClicked: root.accepted() }
+}

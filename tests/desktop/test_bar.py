@@ -1,0 +1,111 @@
+"""The bar: workspaces, the focused window, media and the tray."""
+
+from laptop import Laptop
+from person import ask_sway, sway
+from support import call, eventually, run
+
+
+def focused_workspace():
+    return next(it["name"] for it in ask_sway("workspaces") if it["focused"])
+
+
+class Bar(Laptop):
+    def test_workspaces_and_the_focused_window(self):
+        markup = f'<img src="{self.model.url}/title">'
+        notes = self.open_window(markup, "1")
+        self.open_window("Letters", '"mail; exit"')
+        self.open_window("Glazes", "10")
+        self.start_shell()
+        self.see("Workspace 1 | 1 | Workspace 10 | 10 | Workspace mail; exit", "bar")
+        self.see("Glazes", "bar")
+        self.click("Workspace mail; exit")
+        self.see("Letters", "bar")
+        sway(f"[pid={notes.pid}] urgent enable")
+        self.see("Workspace 1, urgent")
+        self.point(*self.find("Workspace 10"))
+        self.scroll(-1)
+        self.see("Glazes", "bar")
+        self.click("Workspace 1, urgent")
+        self.see(markup, "bar")
+        self.miss("urgent")
+        self.assertEqual(self.model.fetched, [])
+
+        self.ipc("report", "locked", "true")
+        self.miss("<img", "bar")
+        self.miss("mail", "bar")
+        self.ipc("report", "locked", "false")
+        sway("workspace 5")
+        self.miss("Focused window")
+        self.start_service()
+        self.assert_done_and_undone("workspaces.focus", name="10")
+        self.assertEqual(focused_workspace(), "5")
+        self.assertEqual(call("workspaces.focus", name='1"; exit')["status"], "refused")
+
+        sway("create_output")
+        second = ask_sway("outputs")[-1]["name"]
+        self.addCleanup(sway, f"output {second} unplug")
+        sway("workspace 10", f"move workspace to output {second}")
+
+        def workspaces(screen):
+            bars = [it for it in self.windows("bar") if it["screen"] == screen]
+            return {item["name"] for it in bars for item in it["items"] if item["name"].startswith("Workspace")}
+
+        eventually(lambda: "Workspace 10" in workspaces(second) - workspaces("HEADLESS-1"))
+        self.assertNotIn("Workspace 1", workspaces(second))
+
+    def test_media_follows_the_player_that_plays(self):
+        self.start_player("browser", "An advert", "Paused", f"{self.model.url}/cover")
+        self.start_shell()
+        self.see("An advert", "bar")
+        self.click("Quick settings")
+        self.see("An advert", "controls")
+        player = self.start_player()
+        self.see("Slow Firing", "bar")
+        self.click("Next track")
+        self.see("Cooling", "bar")
+        self.click("Pause the track")
+        self.see("Play the track | Cooling")
+        self.press("media-previous")
+        self.press("media-toggle")
+        self.see("Pause the track | Slow Firing")
+        self.assertEqual(run("playerctl", "--player=browser", "status"), "Paused")
+        self.ipc("report", "locked", "true")
+        self.miss("Slow Firing")
+        self.ipc("report", "locked", "false")
+        player.kill()
+        self.see("An advert", "bar")
+        self.assertEqual(self.model.fetched, [])
+
+    def test_the_tray(self):
+        app = self.start_tray_app()
+        self.start_tray_app("Wheel", "not-in-the-theme")
+        self.start_shell()
+        self.see("Wheel | W", "bar")
+        self.click("Kiln", "bar")
+        self.scroll(1)
+        self.click("Kiln", "bar", "button3")
+        self.see("Open the <b>log</b>", "controls")
+        self.screenshot("tray-menu")
+        self.click("Cone")
+        self.see("Cone 6")
+        self.click("Back")
+        self.click("Cone")
+        self.click("Cone 10")
+        eventually(lambda: self.windows("controls") == [])
+
+        self.ipc("panel", "page", "controls")
+        self.tab_to("Menu of Kiln")
+        self.keys("Return")
+        self.tab_to("Quit")
+        self.keys("Return")
+        expected = ["Activate", "Scroll", "Cone 10", "Quit"]
+        eventually(lambda: self.assertEqual(self.printed("tray"), expected) or True)
+
+        self.start_service()
+        eventually(lambda: "Kiln" in str(call("tray.list").get("result")))
+        self.click("Kiln", "bar", "button3")
+        self.see("Quit")
+        app.kill()
+        self.miss("Kiln")
+        self.see("Do not disturb")
+        eventually(lambda: "Kiln" not in str(call("tray.list")))

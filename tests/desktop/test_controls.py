@@ -1,0 +1,101 @@
+"""The quick settings, the on-screen display and the keys, on real sound servers and mocked radios."""
+
+from laptop import Laptop, volume
+from support import call, eventually, run
+from wifi import PASSWORD
+
+
+class Controls(Laptop):
+    def open_controls(self):
+        self.click("Quick settings", "bar")
+        self.find("Do not disturb", "controls")
+
+    def test_a_missing_service_hides_its_part(self):
+        self.start_shell()
+        self.open_controls()
+        for name in ("Wi-Fi", "Bluetooth", "Volume", "Microphone", "Brightness", "Power profile", "Battery", "Play"):
+            self.assertNotIn(name, self.words("controls"))
+        self.assertEqual(self.press("volume-up") + self.press("brightness-up") + self.press("media-next"), "")
+        self.assertIn("The keys are: volume-up,", self.press("constructor"))
+        self.click("Do not disturb")
+        self.see("Quiet", "bar")
+        self.click("Settings", "controls")
+        self.miss("Do not disturb", "controls")
+
+    def test_sound(self):
+        self.start_pipewire()
+        self.start_shell()
+        self.see("Sound", "bar")
+        self.assertEqual(self.windows("osd"), [], "the first reading is no change")
+        run("pactl", "set-sink-volume", "Speakers", "70%")
+        self.see("70%", "osd")
+        self.press("volume-mute")
+        self.see("Muted", "osd")
+        self.press("volume-up")
+        self.see("75%", "osd")
+        eventually(lambda: volume() == 75 and "no" in run("pactl", "get-sink-mute", "Speakers"))
+        self.press("microphone-mute")
+        self.see("Microphone volume | Muted", "osd")
+        eventually(lambda: "yes" in run("pactl", "get-source-mute", "Webcam"))
+        self.point(*self.find("Quick settings"))
+        self.scroll(2)
+        eventually(lambda: volume() == 65)
+        self.miss("Volume", "osd")
+
+        self.open_controls()
+        self.tab_to("Volume")
+        self.keys("End", "Right", "Left")
+        eventually(lambda: volume() == 95)
+        self.assertEqual(self.windows("osd"), [])
+        self.click("Sound devices")
+        self.see("Webcam")
+        self.click("Unmute the microphone")
+        eventually(lambda: "no" in run("pactl", "get-source-mute", "Webcam"))
+        self.click("Monitor")
+        eventually(lambda: run("pactl", "get-default-sink") == "Monitor")
+        self.start_service()
+        self.assert_done_and_undone("sound.output", name="Speakers")
+        self.assertIn("there is no", call("sound.output", name="--help")["reason"])
+
+    def test_wifi_and_bluetooth(self):
+        self.start_radios()
+        self.start_shell()
+        self.open_controls()
+        self.see("Studio", "controls")
+        self.click("Wi-Fi networks")
+        self.click("Campus")
+        self.see("Set this network up in NetworkManager first")
+        self.click("Glazeworks")
+        self.say("short")
+        self.see("8 to 63 characters")
+        self.say(" and wrong")
+        self.see("The password was not accepted")
+        self.screenshot("controls-password")
+        self.keys("ctrl+a")
+        self.say(PASSWORD)
+        self.see("Glazeworks | Connected")
+        self.miss("Password")
+        self.click("Library")
+        self.see("Library | Connected")
+        self.click("Library")
+        self.click("Disconnect")
+        self.see("Library | Saved")
+        self.keys("Escape")
+        self.see("Not connected")
+
+        self.click("Bluetooth devices")
+        self.click("Headphones")
+        self.see("Bluetooth is connected", "bar")
+        self.assertNotIn("stranger", self.words())
+        self.click("Back")
+        self.click("Wi-Fi")
+        self.see("Wi-Fi | Off")
+        self.click("Bluetooth")
+        self.see("Bluetooth | Off")
+
+        self.start_service()
+        self.assert_done_and_undone("wifi.turn", on=True)
+        self.assertEqual(call("bluetooth.connect", device="Headphones")["reason"], "Bluetooth is off")
+        self.assert_done_and_undone("bluetooth.turn", on=True)
+        call("bluetooth.turn", on=True)
+        self.assert_done_and_undone("bluetooth.connect", device="Headphones", connected=False)
