@@ -28,6 +28,12 @@ pub fn run(environment: &Environment, options: &Options, agent: &str, output: Ou
     environment
         .get("WAYLAND_DISPLAY")
         .context("the shell needs a Wayland session, and WAYLAND_DISPLAY is not set")?;
+    // A shell that already runs shows its conversation. Without a bar, nothing else would bring it back.
+    let mut open = Command::new("qs");
+    open.arg("--path").arg(&dir).args(["ipc", "call", "panel", "open"]);
+    if open.output().is_ok_and(|output| output.status.success()) {
+        return Ok(());
+    }
     let mut quickshell = Command::new("qs");
     quickshell.arg("--no-duplicate").arg("--path").arg(dir).env("SOUVERAINE_AGENT", agent);
     for name in ["SOUVERAINE_DEFAULT_REMOTE", "SOUVERAINE_REMOTE_URL", "SOUVERAINE_API_KEY"] {

@@ -270,7 +270,8 @@ pub async fn examine() -> Dependency {
     };
     match in_time(ask).await {
         Ok((name, ..)) => Dependency::new(DEPENDENCY, Health::Live, crate::base::text::headline(&name, 60)),
-        Err(error) => Dependency::new(DEPENDENCY, error.health, error.detail)
-            .fixed_by("Start a notification server, such as mako or dunst. Reminders wait until then."),
+        Err(error) => Dependency::new(DEPENDENCY, error.health, error.detail).fixed_by(
+            "Run `souveraine shell`, or a notification server such as mako. Reminders wait until then.",
+        ),
     }
 }

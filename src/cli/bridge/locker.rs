@@ -48,7 +48,7 @@ async fn follow(
     mut is_locked: watch::Receiver<Option<bool>>,
     environment: &Environment,
 ) -> Result<(), SourceError> {
-    let id = environment.get("XDG_SESSION_ID");
+    let id = environment.get(super::SESSION);
     let bus = bus::system().await?;
     let mut signals = bus::listen(&bus, LOGIND.service, &format!("path_namespace='{}'", LOGIND.path)).await?;
     let mut logind = Logind::connect(&bus, id).await;
@@ -95,11 +95,10 @@ struct Logind {
 
 impl Logind {
     async fn connect(bus: &Connection, id: Option<&str>) -> Self {
-        let mut sessions = wire::in_time(Session::all(bus)).await.unwrap_or_default();
-        sessions.sort_by_key(|session| Some(session.properties.text("Id")) == id);
+        let session = wire::in_time(Session::own(bus, id)).await.ok();
         let reason = ("sleep", "Souveraine", "The screen locks first", "delay");
         let inhibitor = wire::in_time(LOGIND.call(bus, "Inhibit", &reason)).await.ok();
-        Self { session: sessions.pop(), inhibitor, is_going_to_sleep: false }
+        Self { session, inhibitor, is_going_to_sleep: false }
     }
 
     async fn set_hint(&self, bus: &Connection, is_locked: bool) {

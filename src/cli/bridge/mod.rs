@@ -3,14 +3,18 @@
 
 mod calls;
 mod capture;
+mod launcher;
+mod line;
 mod locker;
+mod power;
 mod rich_text;
 
 use std::collections::HashMap;
 use std::mem;
+use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use serde::Deserialize;
+use anyhow::{Context, Result, bail, ensure};
+use line::{Command, Line};
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader, Stdin};
 use tokio::sync::{mpsc, oneshot};
@@ -18,8 +22,6 @@ use zbus::fdo::DBusProxy;
 use zbus::{Connection, Message, MessageStream};
 
 use super::{desktop, output};
-use crate::action::surfaces::Parent;
-use crate::action::surfaces::apps::Apps;
 use crate::api::bus::{self, Surface1};
 use crate::base::config::{Environment, Settings};
 use crate::base::folder::Folder;
@@ -28,55 +30,8 @@ use crate::device::body::wire::bus::{drain, listen};
 
 /// This fits a message with as many pictures as it may have.
 const MAX_LINE_LENGTH: usize = 64 * 1024 * 1024;
-
-#[derive(Deserialize)]
-struct Line {
-    #[serde(default)]
-    id: u64,
-    #[serde(flatten)]
-    command: Command,
-}
-
-#[derive(Deserialize)]
-#[serde(tag = "type", rename_all = "snake_case")]
-enum Command {
-    Call(calls::Call),
-    /// Registers a surface, whose calls then come back as `invoke` and `state` lines.
-    Provide {
-        manifest: Value,
-    },
-    /// Answers an `invoke` or `state` line.
-    Answer {
-        result: Value,
-    },
-    Markdown {
-        text: String,
-        /// The text is not Markdown.
-        #[serde(default)]
-        plain: bool,
-    },
-    /// Makes an attachment of a file, given by its path or its `file:` URL.
-    Attach {
-        path: String,
-    },
-    Capture {
-        what: capture::Source,
-    },
-    /// Lists the compositor's global interfaces.
-    Protocols,
-    /// Lists the apps for a launcher.
-    Apps,
-    Launch {
-        app: String,
-    },
-    /// Says whether the shell is the session's screen locker, and asks whether it may lock.
-    Locker {
-        on: bool,
-    },
-    Locked {
-        value: bool,
-    },
-}
+/// The variable with the id of the shell's logind session.
+const SESSION: &str = "XDG_SESSION_ID";
 
 struct Bridge {
     connection: Connection,
@@ -86,6 +41,7 @@ struct Bridge {
     requests: mpsc::UnboundedSender<bus::Request>,
     unanswered: HashMap<u64, oneshot::Sender<String>>,
     last_request_id: u64,
+    launcher: Arc<launcher::Launcher>,
     locker: locker::Locker,
 }
 
@@ -103,6 +59,7 @@ pub async fn run(environment: &Environment) -> Result<()> {
         requests,
         unanswered: HashMap::new(),
         last_request_id: 0,
+        launcher: Arc::new(launcher::Launcher::new(environment.clone())),
         locker: locker::Locker::default(),
     };
     bridge.start().await;
@@ -222,6 +179,7 @@ impl Bridge {
             }
         };
         let (connection, environment) = (self.connection.clone(), self.environment.clone());
+        let launcher = self.launcher.clone();
         match command {
             Command::Answer { result } => {
                 if let Some(sender) = self.unanswered.remove(&id) {
@@ -239,20 +197,25 @@ impl Bridge {
                 Ok(capture::take(what, &environment).await?.iter().map(|it| json!(it)).collect())
             }),
             Command::Protocols => reply_later(id, async move {
-                let protocols =
-                    desktop::protocols(&environment).await.map_err(|error| anyhow!(error.detail))?;
-                Ok(protocols.into_iter().map(Value::from).collect())
+                Ok(desktop::protocols(&environment).await?.into_iter().map(Value::from).collect())
             }),
-            Command::Apps => {
-                reply_later(id, async {
-                    Ok(blocking(move || Apps::installed(&environment).menu(&environment)).await)
-                });
+            Command::Apps => reply_later(id, blocking(move || Ok(launcher.list()))),
+            Command::Match { text, titles } => {
+                reply_later(id, blocking(move || launcher.find(&text, &titles)))
             }
-            Command::Launch { app } => reply_later(id, async move {
-                let apps = Apps::read(&environment).await;
-                let launched = async { apps.get(&app)?.launch(Parent::Caller, &environment).await };
-                launched.await.map(|_| Vec::new()).map_err(|error| anyhow!(error.reason()))
+            Command::Used { app } => reply_later(id, blocking(move || launcher.add_use(app).map(nothing))),
+            Command::Launch { app } => {
+                reply_later(id, async move { launcher.launch(&app).await.map(nothing) })
+            }
+            Command::Brightness { percent, step } => reply_later(id, async move {
+                Ok(vec![power::brightness(percent, step, environment.get(SESSION)).await?.into()])
             }),
+            Command::Power { action: None } => {
+                reply_later(id, async move { Ok(power::offered(environment.get(SESSION)).await) });
+            }
+            Command::Power { action: Some(action) } => {
+                reply_later(id, async move { Ok(action.run(environment.get(SESSION)).await.map(nothing)?) });
+            }
             Command::Locker { on } => {
                 self.locker.turn(on, &environment);
                 reply_later(id, async move { Ok(vec![locker::describe(&environment).await]) });
@@ -271,7 +234,7 @@ impl Bridge {
                     requests: self.requests.clone(),
                 };
                 tokio::spawn(async move {
-                    reply(id, calls::provide(&connection, surface, &manifest).await.map(|()| Vec::new()));
+                    reply(id, calls::provide(&connection, surface, &manifest).await.map(nothing));
                 });
             }
         }
@@ -291,6 +254,10 @@ fn reply_later(id: u64, result: impl Future<Output = Result<Vec<Value>>> + Send 
     tokio::spawn(
         async move { reply(id, result.await.map_err(|error| bus::Error::Failed(format!("{error:#}")))) },
     );
+}
+
+fn nothing((): ()) -> Vec<Value> {
+    Vec::new()
 }
 
 fn offline(reason: &str) {

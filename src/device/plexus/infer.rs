@@ -52,7 +52,7 @@ impl Premises<'_> {
             .or_else(|| self.presence_by_input())
     }
 
-    /// Infers presence from idleness. An idle user may be watching a fullscreen film. With an idle inhibitor,
+    /// Infers presence from idleness. An idle user may be watching a film or reading. With an idle inhibitor,
     /// "not idle" proves nothing, unless the compositor counts only input.
     fn presence_by_input(&self) -> Option<Witness> {
         let inhibitors = self.plexus.belief(key::INHIBITORS, self.now).value.unwrap_or_default();
@@ -63,7 +63,8 @@ impl Premises<'_> {
             .witnesses(key::IDLE, self.now)
             .iter()
             .any(|witness| witness.weight > INFERENCE_FACTOR);
-        let away = self.given(key::IDLE, true, "away").filter(|_| !self.is(key::FULLSCREEN, true));
+        let may_be_watching = self.is(key::FULLSCREEN, true) || self.is(key::KEPT_AWAKE, true);
+        let away = self.given(key::IDLE, true, "away").filter(|_| !may_be_watching);
         away.or_else(|| self.given(key::IDLE, false, "present").filter(|_| counts_input || !is_inhibited))
     }
 

@@ -58,6 +58,7 @@ keys! {
     SCREEN_ON = "screen.on", Plain, "is the screen on?";
     SHARED = "screen.shared", Plain, "is the screen being shared?";
     INHIBITORS = "session.inhibitors", Plain, "what holds off idling or sleep";
+    KEPT_AWAKE = "session.kept_awake", Plain, "does a window hold off idling?";
     LOCKED = "session.locked", Plain, "is the session locked?";
     SLEEPING = "session.sleeping", Plain, "is the device going to sleep?";
     DISK_STRAIN = "strain.disk", Plain, "the strain on the disk";

@@ -231,6 +231,7 @@ fn presence_a_good_moment_and_placement_follow_from_the_rest() {
         (vec![says(IDLE, true)], PRESENCE, json!("away")),
         (vec![says(IDLE, false), says(LOCKED, true)], PRESENCE, json!("away")),
         (vec![says(IDLE, true), film()], PRESENCE, Value::Null),
+        (vec![says(IDLE, true), says(KEPT_AWAKE, true)], PRESENCE, Value::Null),
         (vec![says(IDLE, false), inhibited()], PRESENCE, Value::Null),
         (vec![Evidence::new(IDLE, false, 0.95), inhibited()], PRESENCE, json!("present")),
         (vec![says(LID, "closed")], PRESENCE, json!("away")),

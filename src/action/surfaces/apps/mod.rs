@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use entry::App;
+pub use entry::App;
 use freedesktop_desktop_entry::Iter;
 use serde_json::{Value, json};
 
@@ -52,12 +52,12 @@ impl Apps {
     }
 
     /// Returns the apps for a launcher to show. An entry that has outlived its program is left out. Blocks on disk I/O.
-    pub fn menu(&self, environment: &Environment) -> Vec<Value> {
+    pub fn menu(&self, environment: &Environment) -> Vec<&App> {
         let can_start = |app: &&App| match app.command() {
             Some(words) => environment.find_program(&words[0]).is_some(),
             None => app.entry.dbus_activatable(),
         };
-        self.listed().map(|(_, app)| app).filter(can_start).map(|app| json!(app)).collect()
+        self.listed().map(|(_, app)| app).filter(can_start).collect()
     }
 
     /// Resolves a name to a desktop id. An exact id wins; otherwise exactly one app must match best.

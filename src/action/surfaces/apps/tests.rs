@@ -102,6 +102,6 @@ fn a_menu_has_only_what_is_for_this_desktop_and_can_start() {
         ("link", "Name=I\nExec=sh\nType=Link"),
     ];
     let (apps, environment) = installed(&entries, &[("XDG_CURRENT_DESKTOP", "sway:wlroots")]);
-    let ids: Vec<_> = apps.menu(&environment).iter().map(|app| app["id"].clone()).collect();
+    let ids: Vec<_> = apps.menu(&environment).iter().map(|app| &app.id).collect();
     assert_eq!(ids, ["a-plain", "b-ours", "c.by.Bus"]);
 }

@@ -4,15 +4,14 @@ use std::sync::Mutex;
 
 use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
-use zbus::Connection;
 
 use super::{BuiltIn, Device, or_else, text};
 use crate::action::surfaces::provider::{Provider, ProviderError, Reply};
 use crate::base::protocol::RefusalCode;
 use crate::base::sync::Locked;
-use crate::device::body::wire::bus::{self, LOGIND, Object};
+use crate::device::body::wire::bus::{self, LOGIND};
+use crate::device::body::wire::in_time;
 use crate::device::body::wire::sessiond::Op;
-use crate::device::body::wire::{SourceError, in_time};
 use crate::device::plexus::key;
 
 pub const SURFACE: BuiltIn = BuiltIn {
@@ -38,20 +37,6 @@ effect = "disruptive"
 when_locked = "allow"
 expect = { at = "/has_slept", equals = true, within = 6 }
 "#;
-
-/// power-profiles-daemon, under its name since 0.20 and the one before.
-const PROFILES: [Object<'static>; 2] = [
-    Object {
-        service: "org.freedesktop.UPower.PowerProfiles",
-        path: "/org/freedesktop/UPower/PowerProfiles",
-        interface: "org.freedesktop.UPower.PowerProfiles",
-    },
-    Object {
-        service: "net.hadess.PowerProfiles",
-        path: "/net/hadess/PowerProfiles",
-        interface: "net.hadess.PowerProfiles",
-    },
-];
 
 struct Power {
     device: Device,
@@ -87,7 +72,8 @@ impl Provider for Power {
                 return self.suspend().await;
             }
             let set = async {
-                let (bus, daemon, _) = profiles().await?;
+                let bus = bus::system().await?;
+                let (daemon, _) = bus::power_profiles(&bus).await?;
                 daemon.set(&bus, "ActiveProfile", text(arguments, "profile")).await
             };
             set.await.map(|()| None).map_err(|error| ProviderError::of("power-profiles-daemon", error))
@@ -96,7 +82,8 @@ impl Provider for Power {
 
     fn state(&self) -> BoxFuture<'_, Result<Value, ProviderError>> {
         Box::pin(async {
-            let profile = in_time(profiles()).await.ok().map(|(.., profile)| profile);
+            let profile = in_time(async { bus::power_profiles(&bus::system().await?).await }).await;
+            let profile = profile.ok().map(|(_, profile)| profile);
             let body = &self.device.body;
             let woke_at = body.value(key::WOKE_AT);
             let has_woken = self
@@ -107,15 +94,4 @@ impl Provider for Power {
             Ok(json!({"profile": profile, "has_slept": has_woken || body.value(key::SLEEPING) == true}))
         })
     }
-}
-
-/// Returns the bus connection, the daemon's object and its active profile.
-async fn profiles() -> Result<(Connection, Object<'static>, String), SourceError> {
-    let [new, old] = PROFILES;
-    let bus = bus::system().await?;
-    let (daemon, properties) = match new.properties(&bus).await {
-        Ok(properties) => (new, properties),
-        Err(_) => (old, old.properties(&bus).await?),
-    };
-    Ok((bus, daemon, properties.text("ActiveProfile").to_owned()))
 }

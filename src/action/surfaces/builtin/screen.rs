@@ -12,10 +12,10 @@ use crate::action::authority::{ActionSpec, Always};
 use crate::action::surfaces::provider::{Provider, ProviderError, Reply};
 use crate::base::protocol::RefusalCode::{RefusedByState, Unavailable};
 use crate::base::sync::{Locked, blocking};
+use crate::device::body::wire;
 use crate::device::body::wire::bus::{self, Session};
 use crate::device::body::wire::sessiond::Op;
 use crate::device::body::wire::sysfs::Backlight;
-use crate::device::body::wire::{self, SourceError};
 use crate::device::plexus::key;
 
 pub const SURFACE: BuiltIn = BuiltIn {
@@ -133,11 +133,7 @@ impl Provider for Screen {
 async fn ask_session(method: &str, arguments: &(impl Serialize + zbus::Type)) -> Result<(), ProviderError> {
     let ask = async {
         let bus = bus::system().await?;
-        let session = Session::all(&bus)
-            .await?
-            .pop()
-            .ok_or_else(|| SourceError::absent("you are not logged in at this device"))?;
-        session.object().call(&bus, method, arguments).await
+        Session::own(&bus, None).await?.object().call(&bus, method, arguments).await
     };
     ask.await.map_err(|error| ProviderError::of("logind", error))
 }

@@ -67,6 +67,7 @@ fn evidence(desktop: &Desktop, with_title: bool) -> Vec<Evidence> {
     let is_fullscreen = focused.is_some_and(|window| window.is_fullscreen);
     let evidence = [
         idle.map(|idle| idle.repeating(COMPOSITOR)),
+        desktop.counts_input_alone().then(|| Evidence::new(key::KEPT_AWAKE, desktop.is_kept_awake(), 0.95)),
         desktop.is_locked.map(|is_locked| Evidence::new(key::LOCKED, is_locked, 0.95)),
         focused.filter(|it| !it.app.is_empty()).map(|it| Evidence::new(key::FOCUS, it.app.as_str(), 0.95)),
         focused.filter(|_| with_title).map(|it| Evidence::new(key::FOCUS_TITLE, it.title.as_str(), 0.95)),

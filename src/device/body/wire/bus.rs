@@ -35,6 +35,20 @@ pub const NETWORK_MANAGER: Object<'static> = Object {
     interface: "org.freedesktop.NetworkManager",
 };
 
+/// power-profiles-daemon, under its name since 0.20 and the one before.
+const POWER_PROFILES: [Object<'static>; 2] = [
+    Object {
+        service: "org.freedesktop.UPower.PowerProfiles",
+        path: "/org/freedesktop/UPower/PowerProfiles",
+        interface: "org.freedesktop.UPower.PowerProfiles",
+    },
+    Object {
+        service: "net.hadess.PowerProfiles",
+        path: "/net/hadess/PowerProfiles",
+        interface: "net.hadess.PowerProfiles",
+    },
+];
+
 #[derive(Clone, Copy)]
 pub struct Object<'a> {
     pub service: &'a str,
@@ -63,6 +77,16 @@ pub async fn session() -> Result<Connection, SourceError> {
         Builder::session().build().await.map_err(|_| SourceError::absent("there is no session bus"))
     })
     .await
+}
+
+/// Returns the object of power-profiles-daemon, and its active profile.
+pub async fn power_profiles(bus: &Connection) -> Result<(Object<'static>, String), SourceError> {
+    let [new, old] = POWER_PROFILES;
+    let (daemon, properties) = match new.properties(bus).await {
+        Ok(properties) => (new, properties),
+        Err(_) => (old, old.properties(bus).await?),
+    };
+    Ok((daemon, properties.text("ActiveProfile").to_owned()))
 }
 
 /// Returns the current owner of a bus name, without starting its service.
@@ -177,6 +201,13 @@ impl Session {
             (["wayland", "x11"].contains(&it.properties.text("Type")), it.properties.is("Active"))
         });
         Ok(local)
+    }
+
+    /// Returns the session with this id, or else the active graphical one.
+    pub async fn own(bus: &Connection, id: Option<&str>) -> Result<Self, SourceError> {
+        let all = Self::all(bus).await?.into_iter();
+        let own = all.max_by_key(|session| Some(session.properties.text("Id")) == id);
+        own.ok_or_else(|| SourceError::absent("you are not logged in at this device"))
     }
 
     pub fn object(&self) -> Object<'_> {

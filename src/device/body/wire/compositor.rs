@@ -48,6 +48,8 @@ pub struct Desktop {
     pub windows: Vec<Window>,
     /// This is `None` until input has been seen or the idle timeout has expired.
     pub is_idle: Option<bool>,
+    /// Whether idleness has come even by the rule that lets a window hold it off.
+    is_idle_despite_windows: bool,
     /// Only Hyprland reports it.
     pub is_locked: Option<bool>,
     /// The names of the compositor's global interfaces.
@@ -69,6 +71,8 @@ pub struct Window {
 #[derive(PartialEq)]
 enum Timer {
     Idle,
+    /// A window can hold this timer off, where it cannot hold off `Idle`.
+    Inhibitable,
     /// This timer expires at once, so that the compositor reports the first input.
     FirstInput,
 }
@@ -153,6 +157,7 @@ impl Compositor {
                 notifier.get_idle_notification(timeout, seat, &self.queue.handle(), timer);
             }
         }
+        notifier.get_idle_notification(milliseconds, seat, &self.queue.handle(), Timer::Inhibitable);
     }
 }
 
@@ -169,6 +174,11 @@ impl Desktop {
         if let Some(seat) = &self.seat {
             window.handle.activate(seat);
         }
+    }
+
+    /// Whether input has stopped, but a window holds idleness off, as for a film or a long text.
+    pub fn is_kept_awake(&self) -> bool {
+        self.is_idle == Some(true) && !self.is_idle_despite_windows
     }
 
     /// Whether idleness depends on input alone. Before version 2 of the protocol, any window can inhibit it.
@@ -253,6 +263,9 @@ impl Dispatch<ExtIdleNotificationV1, Timer> for Desktop {
         _: &QueueHandle<Self>,
     ) {
         match event {
+            _ if *timer == Timer::Inhibitable => {
+                desktop.is_idle_despite_windows = matches!(event, idle::Event::Idled)
+            }
             idle::Event::Idled if *timer == Timer::Idle => desktop.is_idle = Some(true),
             idle::Event::Resumed => {
                 desktop.is_idle = Some(false);

@@ -16,7 +16,8 @@ use crate::base::protocol::Health;
 pub const TIMEOUT: Duration = Duration::from_secs(2);
 
 /// The reason why a daemon cannot be read.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{detail}")]
 pub struct SourceError {
     pub health: Health,
     pub detail: String,

@@ -43,7 +43,13 @@ impl Backlight {
 
     /// Converts a percentage to a raw level. The result is never 0, which turns some panels off.
     pub fn level_for(&self, percent: f64) -> u32 {
-        (self.max * percent / 100.0).round().max(1.0) as u32
+        (self.max * percent / 100.0).round().clamp(1.0, self.max) as u32
+    }
+
+    /// Returns the raw level that is `step` percent away, and at least one level away.
+    pub fn level_after(&self, step: f64) -> u32 {
+        let levels = (self.max * step / 100.0).abs().round().max(1.0).copysign(step);
+        (self.level + levels).clamp(1.0, self.max) as u32
     }
 
     /// Whether the backlight is at the level nearest to `percent`. A panel with few steps cannot match it
