@@ -59,21 +59,9 @@ Singleton {
     // Sends a message from `Transcript.questionAt` again, with its attachments.
     function resend(question: var, done: var): void {
         const [from, to] = [path, conversation];
-        const hashes = question.attachments.reduce((all, it) => all.concat(it.hashes), []);
-        const blobs = {};
-        const proceed = () => {
-            const hash = hashes.pop();
-            if (hash === undefined) {
-                const attachments = question.attachments.map(it => ({ source: it.source, text: it.text, pictures: it.hashes.map(each => blobs[each]) }));
-                Bridge.act(from, "Agent1.Send", [to, question.text, { attachments: attachments }], done);
-                return;
-            }
-            Bridge.call(from, "Agent1.ReadBlob", [to, hash], (result, error) => {
-                blobs[hash] = result?.[0];
-                return result ? proceed() : done?.(error);
-            });
-        };
-        proceed();
+        const read = hash => new Promise((resolve, reject) => Bridge.call(from, "Agent1.ReadBlob", [to, hash], (result, error) => result ? resolve(result[0]) : reject(error)));
+        const load = it => Promise.all(it.hashes.map(read)).then(pictures => ({ source: it.source, text: it.text, pictures: pictures }));
+        Promise.all(question.attachments.map(load)).then(all => Bridge.act(from, "Agent1.Send", [to, question.text, { attachments: all }], done), done);
     }
 
     // Asks the agent to pause at its next step, so that the user can speak.

@@ -106,33 +106,25 @@ TextColumn {
         marks: root.marks
     }
 
-    Component {
-        id: prose
-
-        Styled {
-            source: (parent as MarkdownBlock)?.body ?? ""
-        }
+    readonly property Component prose: Styled {
+        source: (parent as MarkdownBlock)?.body ?? ""
     }
 
-    Component {
-        id: table
+    readonly property Component table: Table {
+        id: frame
 
-        Table {
-            id: frame
+        readonly property MarkdownBlock block: parent as MarkdownBlock
 
-            readonly property MarkdownBlock block: parent as MarkdownBlock
+        prose: cells
 
-            prose: cells
+        Styled {
+            id: cells
 
-            Styled {
-                id: cells
-
-                // The cells wrap between words, but not until the columns are 150 pixels wide on average.
-                width: Math.max(frame.width, (frame.block?.columns ?? 0) * 150)
-                wrapMode: TextEdit.WordWrap
-                source: frame.block?.body ?? ""
-                whole: source
-            }
+            // The cells wrap between words, but not until the columns are 150 pixels wide on average.
+            width: Math.max(frame.width, (frame.block?.columns ?? 0) * 150)
+            wrapMode: TextEdit.WordWrap
+            source: frame.block?.body ?? ""
+            whole: source
         }
     }
 
@@ -142,7 +134,7 @@ TextColumn {
         MarkdownBlock {
             width: root.width
             height: Math.ceil(implicitHeight)
-            sourceComponent: isCode ? root.code : columns > 0 ? table : prose
+            sourceComponent: isCode ? root.code : columns > 0 ? root.table : root.prose
         }
     }
 }

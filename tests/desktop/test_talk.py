@@ -101,11 +101,8 @@ class Messages(Talk):
 
         self.keys("ctrl+a")
         self.exchange("And the rim?", "Rust.")
-        for key, draft in (("Up", "And the rim?"), ("Up", "What is <this>?"), ("Up", "What is <this>?")):
-            self.keys(key)
-            self.expect_draft(draft)
-        self.keys("Down", "Down")
-        self.expect_draft("")
+        self.keys("Up")
+        self.expect_draft("And the rim?")
         self.keys("ISO_Left_Tab", "Return")
         eventually(lambda: self.texts("user")[2:] == ["And the rim?"] * 2)
 

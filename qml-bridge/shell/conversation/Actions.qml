@@ -1,5 +1,4 @@
 import QtQuick
-import Quickshell
 import "../../Souveraine"
 import "../kit"
 import "../state"
@@ -13,56 +12,26 @@ Row {
     required property bool isReply
     // A turn that a reminder started has no message of the user's.
     readonly property var question: Agent.transcript.questionAt(row)
-    readonly property Action pointed: [copy, edit, retry].find(it => it.isHovered || it.activeFocus) ?? null
 
-    layoutDirection: isReply ? Qt.LeftToRight : Qt.RightToLeft
-
-    component Action: Button {
-        implicitWidth: Shell.isTouch ? Theme.finger : 28
-        implicitHeight: implicitWidth
-        iconSize: 16
+    CopyButton {
+        isSmall: true
+        name: root.isReply ? "Copy the reply" : "Copy the message"
+        content: root.text
     }
 
-    Row {
-        Action {
-            id: copy
-
-            icon: copied.running ? "check" : "copy"
-            name: root.isReply ? "Copy the reply" : "Copy the message"
-            onClicked: {
-                Quickshell.clipboardText = root.text;
-                copied.restart();
-            }
-        }
-
-        Action {
-            id: edit
-
-            visible: root.question !== null
-            icon: "edit"
-            name: root.isReply ? "Edit the question" : "Edit the message"
-            onClicked: Draft.edit(root.question)
-        }
-
-        Action {
-            id: retry
-
-            visible: root.question !== null
-            icon: "retry"
-            name: root.isReply ? "Ask again" : "Send again"
-            onClicked: Draft.resend(root.question)
-        }
+    Button {
+        visible: root.question !== null
+        isSmall: true
+        icon: "edit"
+        name: root.isReply ? "Edit the question" : "Edit the message"
+        onClicked: Draft.edit(root.question)
     }
 
-    Caption {
-        anchors.verticalCenter: parent.verticalCenter
-        padding: Theme.tight
-        text: copied.running ? "Copied" : root.pointed?.name ?? ""
-    }
-
-    Timer {
-        id: copied
-
-        interval: 1500
+    Button {
+        visible: root.question !== null
+        isSmall: true
+        icon: "retry"
+        name: root.isReply ? "Ask again" : "Send again"
+        onClicked: Draft.resend(root.question)
     }
 }

@@ -5,7 +5,7 @@ import "../kit"
 import "../state"
 
 // A tool call and how it came out. Pressed, it shows exactly what went in and what came back.
-Rectangle {
+Disclosure {
     id: root
 
     property string method
@@ -16,67 +16,49 @@ Rectangle {
     property alias pictures: thumbnails.pictures
     // If set, it replaces the summary of the arguments.
     property string summary
-    property bool isOpen: false
 
     readonly property bool isBad: status === "refused" || status === "failed"
     readonly property string reason: Words.sentence(outcome.slice(0, 300))
 
-    implicitHeight: column.implicitHeight
-    radius: Theme.radius
-    color: Theme.card
+    details: Column {
+        spacing: Theme.tight
 
-    Column {
-        id: column
+        CodeBlock {
+            width: parent.width
+            language: root.method
+            text: Words.cut(root.args)
+        }
+
+        CodeBlock {
+            width: parent.width
+            visible: text !== ""
+            language: "result"
+            text: Words.cut(root.outcome)
+        }
+    }
+
+    Tile {
+        width: parent.width
+        radius: root.radius
+        icon: Words.icon(root.method)
+        iconColor: root.isBad ? Theme.danger : Theme.accent
+        title: Words.title(root.method)
+        subtitle: root.isBad ? root.reason : root.summary || Words.gist(root.method, root.args)
+        subtitleLines: root.isBad || root.summary !== "" ? 3 : 1
+        onClicked: root.isOpen = !root.isOpen
+
+        Verdict {
+            status: root.status
+            action: root.action
+            what: Words.title(root.method)
+        }
+    }
+
+    Thumbnails {
+        id: thumbnails
 
         width: parent.width
-
-        Tile {
-            width: parent.width
-            radius: root.radius
-            icon: Words.icon(root.method)
-            iconColor: root.isBad ? Theme.danger : Theme.accent
-            title: Words.title(root.method)
-            subtitle: root.isBad ? root.reason : root.summary || Words.gist(root.method, root.args)
-            subtitleLines: root.isBad || root.summary !== "" ? 3 : 1
-            onClicked: root.isOpen = !root.isOpen
-
-            Verdict {
-                status: root.status
-                action: root.action
-                what: Words.title(root.method)
-            }
-        }
-
-        Thumbnails {
-            id: thumbnails
-
-            width: parent.width
-            padding: Theme.inset
-            topPadding: 0
-        }
-
-        Loader {
-            x: Theme.gap
-            width: parent.width - Theme.gap * 2
-            active: root.isOpen
-            visible: active
-            sourceComponent: Column {
-                spacing: Theme.tight
-                bottomPadding: Theme.gap
-
-                CodeBlock {
-                    width: parent.width
-                    language: root.method
-                    text: Words.cut(root.args)
-                }
-
-                CodeBlock {
-                    width: parent.width
-                    visible: text !== ""
-                    language: "result"
-                    text: Words.cut(root.outcome)
-                }
-            }
-        }
+        padding: Theme.inset
+        topPadding: 0
     }
 }

@@ -8,28 +8,10 @@ import "../voice"
 Field {
     id: root
 
-    // The message that Up has put into the field: its text, and its row in the transcript.
-    property string recalled
-    property int recalledRow: -1
-
-    // Steps through the user's earlier messages, unless that would replace something typed. Returns whether it
-    // used the key.
-    function recall(step: int): bool {
-        const isBrowsing = text !== "" && text === recalled && edit.cursorPosition === edit.length;
-        if (!isBrowsing && (text !== "" || step > 0))
-            return false;
-        const rows = Agent.transcript;
-        const wordsAt = row => row < 0 || row >= rows.count ? "" : rows.get(row).kind === "user" ? rows.get(row).text : rows.get(row).said;
-        let row = (isBrowsing ? recalledRow : rows.count) + step;
-        while (row >= 0 && row < rows.count && ["", text].includes(wordsAt(row)))
-            row += step;
-        if (row < 0)
-            return isBrowsing;
-        recalledRow = row;
-        text = wordsAt(row);
-        recalled = text;
-        focusEnd();
-        return true;
+    // Puts the user's last message, or the words of the last reflex, into the field.
+    function recall(): void {
+        const row = Agent.transcript.get(Agent.transcript.findLast(it => it.kind === "user" || it.said !== ""));
+        Draft.text = row?.said || (row?.text ?? "");
     }
 
     function paste(): void {
@@ -51,8 +33,9 @@ Field {
         if (event.matches(StandardKey.Paste)) {
             event.accepted = true;
             paste();
-        } else if ((event.key === Qt.Key_Up || event.key === Qt.Key_Down) && event.modifiers === Qt.NoModifier) {
-            event.accepted = recall(event.key === Qt.Key_Up ? -1 : 1);
+        } else if (event.key === Qt.Key_Up && text === "") {
+            event.accepted = true;
+            recall();
         } else if (isDrop) {
             Draft.attachments.remove(Draft.attachments.all.length - 1);
         }

@@ -45,142 +45,97 @@ Loader {
         target: root.column
     }
 
-    Component {
-        id: userMessage
+    readonly property Component userMessage: Speech {
+        row: root.index
+        text: root.text
+        isReply: false
+        column: bubble.column
 
-        Speech {
-            row: root.index
+        Bubble {
+            id: bubble
+
+            width: parent.width
             text: root.text
-            isReply: false
-            column: bubble.column
-
-            Bubble {
-                id: bubble
-
-                width: parent.width
-                text: root.text
-                marks: root.marks
-                // A search hit may be in the folded part.
-                isUnfolded: Reading.unfolded.includes(root.entry) !== root.isFound
-                onFoldToggled: {
-                    root.unfolded();
-                    Reading.toggleFold(root.entry);
-                }
+            marks: root.marks
+            // A search hit may be in the folded part.
+            isUnfolded: Reading.unfolded.includes(root.entry) !== root.isFound
+            onFoldToggled: {
+                root.unfolded();
+                Reading.toggleFold(root.entry);
             }
         }
     }
 
-    Component {
-        id: assistantMessage
+    readonly property Component assistantMessage: Speech {
+        row: root.index
+        text: root.text
+        isReply: true
+        isNewest: root.isNewest
+        column: document
 
-        Speech {
-            row: root.index
-            text: root.text
-            isReply: true
-            isNewest: root.isNewest
-            column: document
+        Document {
+            id: document
 
-            Document {
-                id: document
-
-                x: Theme.tight
-                width: parent.width - Theme.gap
-                topPadding: Theme.tight
-                source: root.text
-                marks: root.marks
-            }
+            x: Theme.tight
+            width: parent.width - Theme.gap
+            topPadding: Theme.tight
+            source: root.text
+            marks: root.marks
         }
     }
 
-    Component {
-        id: reasoningMessage
-
-        Reasoning {
-            text: root.text
-            onIsOpenChanged: root.unfolded()
-        }
+    readonly property Component reasoningMessage: Reasoning {
+        text: root.text
+        onIsOpenChanged: root.unfolded()
     }
 
-    Component {
-        id: call
+    readonly property Component call: CallCard {
+        method: root.text
+        args: root.detail
+        status: root.model.status ?? ""
+        outcome: root.model.outcome ?? ""
+        action: root.model.action ?? ""
+        pictures: root.model.pictures ?? ""
+        onIsOpenChanged: root.unfolded()
+    }
+
+    readonly property Component reflex: Column {
+        spacing: Theme.gap
+
+        Bubble {
+            width: parent.width
+            visible: text !== ""
+            text: root.model.said ?? ""
+        }
 
         CallCard {
+            width: parent.width
             method: root.text
             args: root.detail
             status: root.model.status ?? ""
             outcome: root.model.outcome ?? ""
+            summary: outcome
             action: root.model.action ?? ""
-            pictures: root.model.pictures ?? ""
             onIsOpenChanged: root.unfolded()
         }
     }
 
-    Component {
-        id: reflex
-
-        Column {
-            spacing: Theme.gap
-
-            Bubble {
-                width: parent.width
-                visible: text !== ""
-                text: root.model.said ?? ""
-            }
-
-            CallCard {
-                width: parent.width
-                method: root.text
-                args: root.detail
-                status: root.model.status ?? ""
-                outcome: root.model.outcome ?? ""
-                summary: outcome
-                action: root.model.action ?? ""
-                onIsOpenChanged: root.unfolded()
-            }
-        }
+    readonly property Component outside: Outside {
+        source: root.text
+        pictures: root.model.pictures ?? ""
     }
 
-    Component {
-        id: outside
-
-        Outside {
-            source: root.text
-            pictures: root.model.pictures ?? ""
-        }
+    readonly property Component thought: Thought {
+        text: root.text
+        source: root.detail
+        isUrgent: root.model.status === "high"
     }
 
-    Component {
-        id: thought
-
-        Thought {
-            text: root.text
-            source: root.detail
-            isUrgent: root.model.status === "high"
-        }
-    }
-
-    Component {
-        id: notice
-
-        Column {
-            Caption {
-                width: parent.width
-                padding: Theme.tight
-                text: root.text
-                horizontalAlignment: Text.AlignHCenter
-                wrapMode: Text.Wrap
-                color: root.model.status === "failed" ? Theme.danger : Theme.faint
-            }
-
-            Button {
-                readonly property var question: root.isNewest && root.model.status === "failed" ? Agent.transcript.questionAt(root.index) : null
-
-                x: Math.round((parent.width - width) / 2)
-                visible: question !== null
-                icon: "retry"
-                text: "Send again"
-                onClicked: Draft.resend(question)
-            }
-        }
+    readonly property Component notice: Caption {
+        padding: Theme.tight
+        text: root.text
+        horizontalAlignment: Text.AlignHCenter
+        wrapMode: Text.Wrap
+        color: root.model.status === "failed" ? Theme.danger : Theme.faint
     }
 }

@@ -13,6 +13,7 @@ Item {
     readonly property int perCharacter: 60
     // No idle timeout in common use is as short as it takes to read less than this.
     readonly property int longReply: 400
+    readonly property int characters: Agent.reply.length
     property real lastInput: Date.now()
 
     function noteInput(): void {
@@ -21,25 +22,18 @@ Item {
     }
 
     function renew(): void {
-        const time = Math.min(Agent.reply.length * perCharacter, lastInput + limit - Date.now());
-        if (Agent.reply.length < longReply || time <= 0)
+        const time = Math.min(characters * perCharacter, lastInput + limit - Date.now());
+        if (characters < longReply || time <= 0)
             return;
         reading.interval = time;
         reading.restart();
     }
 
+    onCharactersChanged: renew()
     Component.onCompleted: renew()
 
     Timer {
         id: reading
-    }
-
-    Connections {
-        function onReplyChanged(): void {
-            root.renew();
-        }
-
-        target: Agent
     }
 
     IdleInhibitor {

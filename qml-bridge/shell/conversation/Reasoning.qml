@@ -8,30 +8,12 @@ Column {
     property string text
     property bool isOpen: false
 
-    Pressable {
-        width: title.implicitWidth + Theme.inset
-        name: "Reasoning"
+    Button {
+        icon: root.isOpen ? "down" : "forward"
+        text: "Reasoning"
+        padding: Theme.tight
+        ink: Theme.faint
         onClicked: root.isOpen = !root.isOpen
-
-        Row {
-            id: title
-
-            x: Theme.tight
-            anchors.verticalCenter: parent.verticalCenter
-            spacing: Theme.tight
-
-            Caption {
-                text: "Reasoning"
-                font.weight: Font.Medium
-            }
-
-            Icon {
-                y: 1
-                name: root.isOpen ? "down" : "forward"
-                size: 14
-                color: Theme.faint
-            }
-        }
     }
 
     Label {

@@ -11,13 +11,15 @@ Pressable {
     // "plain", "tonal" or "primary".
     property string kind: "plain"
     property real padding: kind === "primary" ? Theme.wide : Theme.inset
-    property int iconSize: text === "" ? 20 : 16
+    // A small button stays large enough for a finger on a touch screen.
+    property bool isSmall: false
     property string shortcut
     // Whether to show a tooltip with its name and shortcut on hover or focus.
     property bool hasHint: false
 
     name: text
-    implicitWidth: text === "" ? Theme.target : row.implicitWidth + (padding + margin) * 2
+    implicitHeight: isSmall ? Theme.smallTarget : Theme.target
+    implicitWidth: text === "" ? implicitHeight : row.implicitWidth + (padding + margin) * 2
     margin: (Theme.target - 32) / 3
     radius: height / 2
     fill: kind === "primary" ? Theme.accent : kind === "tonal" ? Theme.tonal : "transparent"
@@ -33,7 +35,7 @@ Pressable {
             anchors.verticalCenter: parent.verticalCenter
             visible: root.icon !== ""
             name: root.icon
-            size: root.iconSize
+            size: root.text === "" && !root.isSmall ? 20 : 16
             color: root.ink
         }
 

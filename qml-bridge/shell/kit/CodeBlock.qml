@@ -1,5 +1,4 @@
 import QtQuick
-import Quickshell
 import "../../Souveraine"
 
 // Verbatim monospace text, with a button that copies it.
@@ -39,21 +38,10 @@ Rectangle {
         font.pixelSize: Theme.caption + 1
     }
 
-    Button {
+    CopyButton {
         id: copy
 
         anchors { right: parent.right; top: parent.top; margins: 2 }
-        icon: copied.running ? "check" : "copy"
-        name: "Copy"
-        onClicked: {
-            Quickshell.clipboardText = root.text;
-            copied.restart();
-        }
-    }
-
-    Timer {
-        id: copied
-
-        interval: 1500
+        content: root.text
     }
 }

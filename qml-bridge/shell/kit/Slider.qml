@@ -1,6 +1,6 @@
 import QtQuick
 
-// Chooses a number by dragging, the wheel, Left, Right, Home or End. It only shows `value`: change the state
+// Chooses a number from 0 to 1 by dragging, the wheel, Left, Right, Home or End. It only shows `value`: change the state
 // that it is bound to in `onMoved`.
 Item {
     id: root
@@ -8,21 +8,15 @@ Item {
     // What a screen reader says.
     property string name
     property real value: 0
-    // Screen readers look for these three names.
-    property real minimumValue: 0
-    property real maximumValue: 1
     property real stepSize: 0.05
     property color color: Theme.accent
-    // Turn it off in a list that scrolls.
-    property bool takesWheel: true
-    readonly property bool isPressed: mouse.pressed
-    // The handle's position from 0 to 1. During a drag it follows the pointer, because `value` may lag.
-    readonly property real position: mouse.pressed ? mouse.share : Math.max(0, Math.min(1, (value - minimumValue) / (maximumValue - minimumValue) || 0))
+    // During a drag the handle follows the pointer, because `value` may lag.
+    readonly property real position: mouse.pressed ? mouse.share : Math.max(0, Math.min(1, value || 0))
 
     signal moved(value: real)
 
     function moveTo(target: real): void {
-        moved(Math.max(minimumValue, Math.min(maximumValue, target)));
+        moved(Math.max(0, Math.min(1, target)));
     }
 
     implicitWidth: 160
@@ -81,7 +75,7 @@ Item {
 
         function follow(event: MouseEvent): void {
             share = Math.max(0, Math.min(1, (event.x - handle.radius) / (width - handle.width)));
-            root.moveTo(root.minimumValue + share * (root.maximumValue - root.minimumValue));
+            root.moved(share);
         }
 
         anchors.fill: parent
@@ -89,10 +83,6 @@ Item {
         cursorShape: Qt.PointingHandCursor
         onPressed: event => follow(event)
         onPositionChanged: event => follow(event)
-        onWheel: event => {
-            event.accepted = root.takesWheel;
-            if (event.accepted)
-                root.moveTo(root.value + root.stepSize * event.angleDelta.y / 120);
-        }
+        onWheel: event => root.moveTo(root.value + root.stepSize * event.angleDelta.y / 120)
     }
 }

@@ -46,6 +46,7 @@ Singleton {
     // The minimum size of a control: `finger` for touch, and `target` for this device's input.
     readonly property int finger: 44
     readonly property int target: Shell.isTouch ? finger : 36
+    readonly property int smallTarget: Shell.isTouch ? finger : 28
     // The height of a header, and of a tab.
     readonly property int band: 60
     // Layouts become compact below the width `narrow` or the height `low`.

@@ -38,13 +38,10 @@ Scroller {
         source: content.value?.replace(/^\ufeff?---\s*\n[\s\S]*?\n---\s*\n/, "") ?? Words.sentence(content.error)
     }
 
-    Heading {
-        topPadding: Theme.wide
-        text: "Changes"
-    }
-
-    Fault {
-        cause: log.error
+    Section {
+        topPadding: Theme.gap
+        title: "Changes"
+        error: log.error
     }
 
     Repeater {

@@ -103,24 +103,16 @@ Page {
         id: detail
 
         anchors { fill: parent; bottomMargin: Theme.gap }
-        sourceComponent: root.change ? changeView : root.file !== "" ? fileView : null
+        sourceComponent: root.change ? root.changeView : root.file !== "" ? root.fileView : null
     }
 
-    Component {
-        id: fileView
-
-        MemoryFile {
-            path: root.file
-            onChangeChosen: change => root.change = change
-        }
+    readonly property Component fileView: MemoryFile {
+        path: root.file
+        onChangeChosen: change => root.change = change
     }
 
-    Component {
-        id: changeView
-
-        MemoryChange {
-            commit: root.change?.commit ?? ""
-            onReverted: root.wentBack()
-        }
+    readonly property Component changeView: MemoryChange {
+        commit: root.change?.commit ?? ""
+        onReverted: root.wentBack()
     }
 }

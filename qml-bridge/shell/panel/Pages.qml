@@ -57,68 +57,38 @@ FocusScope {
         target: Voice.stage === "speaking" ? tabs.Window.activeFocusItem?.Keys ?? null : null
     }
 
-    Component {
-        id: conversation
+    readonly property Component conversation: Conversation {
+        onHistoryAsked: Shell.isInHistory = true
+    }
 
-        Conversation {
-            onHistoryAsked: Shell.isInHistory = true
+    readonly property Component history: History {
+        onWentBack: Shell.isInHistory = false
+    }
+
+    readonly property Component today: TodayPage {}
+    readonly property Component body: BodyPage {}
+    readonly property Component memory: MemoryPage {}
+
+    readonly property Component offline: Page {
+        title: Words.sentence(Shell.page)
+
+        TroubleScreen {
+            anchors.fill: parent
         }
     }
 
-    Component {
-        id: history
+    readonly property Component locked: Page {
+        Placard {
+            anchors.fill: parent
+            icon: "lock"
+            title: "Kept private"
+            text: "All this is hidden while the screen is locked or you are away."
 
-        History {
-            onWentBack: Shell.isInHistory = false
-        }
-    }
-
-    Component {
-        id: today
-
-        TodayPage {}
-    }
-
-    Component {
-        id: body
-
-        BodyPage {}
-    }
-
-    Component {
-        id: memory
-
-        MemoryPage {}
-    }
-
-    Component {
-        id: offline
-
-        Page {
-            title: Words.sentence(Shell.page)
-
-            TroubleScreen {
-                anchors.fill: parent
-            }
-        }
-    }
-
-    Component {
-        id: locked
-
-        Page {
-            Placard {
-                anchors.fill: parent
-                icon: "lock"
-                title: "Kept private"
-                text: "All this is hidden while the screen is locked or you are away."
-
-                // Offer to start the service if it is offline, because it is the service that detects an
-                // unlock.
-                TroubleLine {
-                    width: parent.width
-                    visible: Vitals.isAlone
-                }
+            // Offer to start the service if it is offline, because it is the service that detects an
+            // unlock.
+            TroubleLine {
+                width: parent.width
+                visible: Vitals.isAlone
             }
         }
     }

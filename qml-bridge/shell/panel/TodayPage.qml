@@ -32,27 +32,15 @@ Page {
         titleLines: 3
     }
 
-    component Nothing: Label {
-        width: parent.width
-        padding: Theme.inset
-        topPadding: Theme.gap
-        bottomPadding: Theme.gap
-        wrapMode: Text.Wrap
-        color: Theme.faint
-    }
-
     Scroller {
         id: scroller
 
         anchors { fill: parent; bottomMargin: Theme.gap }
 
-        Heading {
-            visible: root.thoughts.length > 0 || Inbox.error !== ""
-            text: "Thoughts"
-        }
-
-        Fault {
-            cause: Inbox.error
+        Section {
+            visible: root.thoughts.length > 0 || error !== ""
+            title: "Thoughts"
+            error: Inbox.error
         }
 
         Repeater {
@@ -77,17 +65,10 @@ Page {
             }
         }
 
-        Heading {
-            text: "Reminders"
-        }
-
-        Fault {
-            cause: Reminders.error
-        }
-
-        Nothing {
-            visible: Reminders.coming.length === 0 && Reminders.error === ""
-            text: `None. Ask ${Agent.name} to remind you.`
+        Section {
+            title: "Reminders"
+            error: Reminders.error
+            note: Reminders.coming.length === 0 ? `None. Ask ${Agent.name} to remind you.` : ""
         }
 
         Repeater {
@@ -110,12 +91,9 @@ Page {
             }
         }
 
-        Heading {
-            text: "To do"
-        }
-
-        Fault {
-            cause: Todos.error
+        Section {
+            title: "To do"
+            error: Todos.error
         }
 
         Repeater {
@@ -166,17 +144,10 @@ Page {
             }
         }
 
-        Heading {
-            text: "What was done"
-        }
-
-        Fault {
-            cause: Trail.error
-        }
-
-        Nothing {
-            visible: root.todaysActions.length === 0 && Trail.error === ""
-            text: "Nothing yet today."
+        Section {
+            title: "What was done"
+            error: Trail.error
+            note: root.todaysActions.length === 0 ? "Nothing yet today." : ""
         }
 
         Repeater {
