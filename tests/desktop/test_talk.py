@@ -200,6 +200,15 @@ class Panel(Talk):
         run("wtype", "-s", "300", "For the app")
         eventually(lambda: self.assertRegex(typed.read_text(), r"^(\x1b\[<64;[\d;]+M)+For the app$") or True)
 
+        # Another layer that appears does not send the next words to the app.
+        self.click("Say something")
+        eventually(lambda: self.windows("elsewhere"))
+        height = self.windows("panel")[0]["size"][1]
+        self.start("wvkbd", "wvkbd-mobintl", "-H", "50", "-L", "50")
+        eventually(lambda: self.windows("panel")[0]["size"][1] < height)
+        self.say("And back")
+        self.see("And back | ok")
+
     def test_only_a_long_reply_keeps_the_session_awake(self):
         def inhibitors():
             log = (self.home / "shell.log").read_text()

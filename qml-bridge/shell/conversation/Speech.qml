@@ -26,7 +26,7 @@ Item {
     }
 
     // With a mouse the buttons have their room at all times, so that nothing moves under the pointer.
-    implicitHeight: body.height + (hasActions || !Shell.isTouch ? Theme.smallTarget - Theme.gap : Theme.tight)
+    implicitHeight: body.height + (hasActions || !Shell.isTouch ? Theme.smallTarget - (isNewest ? 0 : Theme.gap) : Theme.tight)
     activeFocusOnTab: true
     Accessible.role: Accessible.ListItem
     Accessible.description: text.slice(0, 4000)

@@ -1,4 +1,5 @@
 import QtQuick
+import "../state"
 
 // A text input. It grows to a few lines, and then scrolls.
 Rectangle {
@@ -91,6 +92,7 @@ Rectangle {
             Accessible.role: Accessible.EditableText
             Accessible.name: root.placeholder
             Keys.onPressed: event => root.read(event)
+            onActiveFocusChanged: activeFocus && (OnScreenKeyboard.field = edit)
             // Qt's blinking caret would draw two frames a second for ever, so hide it and draw a static one.
             onCursorVisibleChanged: Qt.callLater(root.hideCaret)
             onCursorRectangleChanged: {

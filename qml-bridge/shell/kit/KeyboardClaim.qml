@@ -21,7 +21,10 @@ Scope {
     // The window that had the focus last. None is active while the sheet has it.
     property Toplevel lastActive: null
     property bool hadKeyboard: false
+    // Whenever any layer comes or goes, such as a notification, sway moves a focus that is not held to an app.
+    readonly property bool isAtRisk: hasKeyboard && hasPointer && ToplevelManager.toplevels.values.length > 0 && Boolean(Quickshell.env("SWAYSOCK"))
 
+    onIsAtRiskChanged: isHeld = isHeld || (isAtRisk && !Shell.isPhone)
     onIsHeldChanged: hadPointer = hasPointer
     onHasPointerChanged: hadPointer = hadPointer || hasPointer
     Component.onCompleted: {

@@ -74,6 +74,13 @@ FocusScope {
         }
 
         Button {
+            visible: OnScreenKeyboard.isWanted
+            icon: "keyboard"
+            name: "Hide the keyboard"
+            onClicked: OnScreenKeyboard.field.focus = false
+        }
+
+        Button {
             icon: "close"
             name: "Close"
             shortcut: "Esc"
