@@ -49,16 +49,15 @@ Scope {
         active: Shell.isAsking && !Protocols.hasLayerShell
 
         FloatingWindow {
+            id: window
+
             title: "Consent"
             implicitWidth: 476
             implicitHeight: 420
             minimumSize: Qt.size(320, 300)
             color: card.color
-            // Closing refuses, as Escape does. The window comes back if another request is waiting.
-            onClosed: {
-                root.answer(card.requestId, "no");
-                visible = card.others > 0;
-            }
+            // Closing refuses, as Escape does. The window comes back for the next request.
+            onClosed: root.answer(card.requestId, "no")
 
             Card {
                 id: card
@@ -66,6 +65,7 @@ Scope {
                 anchors { fill: parent; margins: 8 }
                 room: parent.height - 16
                 isInFront: Window.active
+                onRequestIdChanged: window.visible = window.visible || requestId !== ""
             }
         }
     }
