@@ -12,8 +12,8 @@ import "../state"
 
 // The parts that `--panel` leaves out.
 Scope {
-    // Nothing would show, and a phone would be left without its dock.
-    readonly property bool isSheetOff: Shell.sheet === "apps" && !Settings.isOn("launcher")
+    // The sheet of a part that is off would show nothing, and a phone would be left without its dock.
+    readonly property bool isSheetOff: !Settings.isOn(Shell.sheet === "apps" ? "launcher" : Shell.sheet)
 
     onIsSheetOffChanged: isSheetOff && Qt.callLater(Shell.close)
 
@@ -31,10 +31,14 @@ Scope {
         DockPart {}
     }
 
-    LazyLoader {
-        active: Settings.isOn("launcher")
+    SheetLoader {
+        id: launcher
 
-        LauncherPart {}
+        name: "apps"
+        isAvailable: Settings.isOn("launcher")
+        sheet: Launcher {
+            reveal: launcher.reveal
+        }
     }
 
     SheetLoader {

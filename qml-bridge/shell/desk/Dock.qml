@@ -19,7 +19,7 @@ PanelWindow {
     readonly property bool isOverApps: Apps.toplevels.length > 0 && !Apps.isHome
     readonly property bool isNavigation: Shell.isPhone && isOverApps
     // A touch screen has no key to leave a fullscreen app, so the handle stays above it.
-    readonly property bool isFullscreen: Shell.isTouch && (ToplevelManager.activeToplevel?.fullscreen ?? false)
+    readonly property bool isFullscreen: Shell.isTouch && (Apps.active?.fullscreen ?? false)
     readonly property bool hides: Settings.values.dock_hides && isOverApps
     readonly property bool isInUse: (hover.hovered && !Shell.isTouch) || menuOwner !== null || Pins.isDragged
     // The launcher opens in the place of a dock that reserves none.
@@ -93,7 +93,7 @@ PanelWindow {
             enabled: Shell.isTouch && root.isHidden
             onPressed: {
                 if (root.isFullscreen)
-                    ToplevelManager.activeToplevel.fullscreen = false;
+                    Apps.active.fullscreen = false;
                 linger.restart();
             }
         }

@@ -47,9 +47,9 @@ Singleton {
         } else if (row.kind === "ask") {
             ask(text);
         } else if (row.kind === "page") {
-            Shell.open(row.page, null);
+            Shell.open(row.key, null);
         } else if (row.kind === "memory") {
-            Shell.soughtFile = row.path;
+            Shell.soughtFile = row.key;
             Shell.open("memory", null);
         } else {
             if (row.kind === "window")

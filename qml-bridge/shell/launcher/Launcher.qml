@@ -11,8 +11,6 @@ import "../state"
 Sheet {
     id: root
 
-    property alias scores: results.scores
-    property alias targets: results.targets
     // The key of the row that the user has moved to. Rows that arrive later do not change it.
     property string chosen
     readonly property int chosenIndex: chosen === "" ? -1 : results.rows.findIndex(row => row.key === chosen)
@@ -32,28 +30,31 @@ Sheet {
             Launch.enter(results.text, results.matches[0]);
     }
 
-    function movePin(app: string, step: int): void {
-        const position = Pins.apps.indexOf(app);
-        if (position >= 0 && Pins.apps[position + step])
-            Pins.applyUserChange(() => Pins.move(app, position + step));
-        results.pinned = Pins.apps;
-        select(results.rows.findIndex(row => row.kind === "app" && row.app === app));
+    // Pins or unpins the selected app, or with a `step` moves its pin.
+    function changePin(step: int): void {
+        const row = results.rows[selected];
+        if (row?.kind !== "app" || !Settings.isOn("dock"))
+            return;
+        const position = Pins.apps.indexOf(row.app);
+        chosen = row.key;
+        if (step === 0) {
+            Pins.toggle(row.app);
+        } else if (position >= 0 && Pins.apps[position + step]) {
+            Pins.applyUserChange(() => Pins.move(row.app, position + step));
+            results.pinned = Pins.apps;
+        }
     }
 
     function handleKey(event: KeyEvent): void {
-        const row = results.rows[selected];
         const step = event.key === Qt.Key_Up ? -1 : event.key === Qt.Key_Down ? 1 : 0;
         const hasControl = (event.modifiers & Qt.ControlModifier) !== 0;
-        const canPin = hasControl && row?.kind === "app" && Settings.isOn("dock");
         event.accepted = true;
         if (hasControl && results.hasAgent && [Qt.Key_Return, Qt.Key_Enter].includes(event.key))
-            Launch.ask(results.text);
-        else if (canPin && event.key === Qt.Key_P)
-            Pins.toggle(row.app);
-        else if (canPin && step !== 0)
-            movePin(row.app, step);
+            Launch.open({ kind: "ask" }, results.text);
+        else if (hasControl && (step !== 0 || event.key === Qt.Key_P))
+            results.whenCurrent(() => changePin(step));
         else if (step !== 0)
-            select(selected < 0 && step < 0 ? results.rows.length - 1 : selected + step);
+            results.whenCurrent(() => select(selected < 0 && step < 0 ? results.rows.length - 1 : selected + step));
         else
             event.accepted = false;
     }
@@ -93,7 +94,7 @@ Sheet {
             maximumHeight: 0
             // No focus on a touch screen, where the on-screen keyboard would cover the list.
             edit.focus: !Shell.isTouch
-            onAccepted: root.accept()
+            onAccepted: results.whenCurrent(root.accept)
             onKeyPressed: event => root.handleKey(event)
         }
 
@@ -101,7 +102,7 @@ Sheet {
             id: notice
 
             anchors { top: field.bottom; left: parent.left; right: parent.right }
-            visible: Apps.error !== "" || (!root.hasMatch && results.rows.length > 0)
+            visible: Apps.error !== "" || (!root.hasMatch && results.text !== "")
             leftPadding: Theme.gap + Theme.inset
             topPadding: Theme.inset
             wrapMode: Text.Wrap
@@ -125,13 +126,6 @@ Sheet {
                 isSelected: index === root.selected && (!Shell.isTouch || field.edit.activeFocus)
                 onClicked: Launch.open(row, results.text)
             }
-        }
-
-        Placard {
-            anchors.fill: list
-            visible: results.rows.length === 0 && !notice.visible
-            icon: "search"
-            title: "No such app"
         }
     }
 }

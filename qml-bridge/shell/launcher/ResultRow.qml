@@ -15,11 +15,7 @@ Column {
 
     signal clicked
 
-    function describe(): string {
-        if (kind === "window")
-            return app === "" ? "Window" : `Window of ${Apps.name(app)}`;
-        if (kind !== "app")
-            return kind === "page" ? "Souveraine" : row.path ?? "";
+    function describeApp(): string {
         const entry = Apps.entry(app);
         return Apps.running.includes(app) ? "Running" : entry ? entry.comment || entry.generic_name || "" : "Not installed";
     }
@@ -35,7 +31,7 @@ Column {
         height: 52
         radius: Theme.radius
         title: root.row.title
-        subtitle: root.describe()
+        subtitle: root.kind === "app" ? root.describeApp() : root.row.subtitle ?? ""
         fill: root.isSelected ? Theme.card : "transparent"
         edge: root.isSelected ? Qt.alpha(Theme.accent, 0.35) : "transparent"
         Accessible.selected: root.isSelected

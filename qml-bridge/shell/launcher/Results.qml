@@ -4,99 +4,93 @@ import "../../Souveraine"
 import "../state"
 
 // The launcher's rows for a text. Each has a `key`, a `kind` (reflex, app, window, page, memory or ask), a `title`,
-// and perhaps a `heading` above it.
+// and perhaps a `heading` above it. The bridge does the matching and the ranking by use.
 Scope {
     id: root
 
     required property string text
-    // From `Ranking.current`.
-    property var scores: new Map()
-    // From `Fuzzy.target`, for each of `Apps.installed`.
-    property var targets: []
     // The apps to list first while there is no text.
     property var pinned: []
-
-    readonly property int maxLength: 100
-    readonly property int maxMatches: 30
-    readonly property int maxMemories: 3
+    readonly property bool hasAgent: text !== "" && Bridge.online && Agent.path !== "" && !Shell.mustHide
     // The shell's own pages, which a phone without the bar can reach only from here.
     readonly property var pages: [
-        { page: "settings", title: "Shell settings", icon: "settings" },
-        { page: "controls", title: "Quick settings", icon: "wifi" },
-        { page: "notifications", title: "Notifications", icon: "bell" },
-        { page: "today", title: "Today", icon: "sun" },
-        { page: "body", title: "Body", icon: "pulse" },
-        { page: "memory", title: "Memory", icon: "book" }
-    ].filter(it => Settings.isOn(it.page))
-    readonly property var typed: text.length > maxLength ? [] : Fuzzy.words(text)
-    readonly property bool hasAgent: text !== "" && Bridge.online && Agent.path !== "" && !Shell.mustHide
+        { key: "settings", title: "Shell settings", icon: "settings" },
+        { key: "controls", title: "Quick settings", icon: "wifi" },
+        { key: "notifications", title: "Notifications", icon: "bell" },
+        { key: "today", title: "Today", icon: "sun" }
+    ].filter(it => Settings.isOn(it.key)).map(it => Object.assign(it, { kind: "page", subtitle: "Souveraine" }))
+    readonly property var candidates: (Shell.mustHide ? [] : Apps.toplevels).map(windowRow).concat(pages)
     // The last answers are kept until the next arrive, so that rows do not flicker.
     property string reflex
+    property var matches: []
     property var memories: []
-
-    readonly property var apps: text === "" ? allApps() : matchingApps()
-    readonly property var matches: text === "" ? apps : apps.concat(matchingWindows(), matchingPages()).sort(byScore).slice(0, maxMatches)
+    // The id of the request for matches, or 0 once it is answered, and the actions that wait for it.
+    property int request: 0
+    property var waiting: []
     readonly property var rows: [].concat(
         reflex !== "" ? [{ key: "reflex", kind: "reflex", icon: "bolt", title: Words.sentence(reflex) }] : [],
         matches,
         memories,
-        hasAgent ? [{ key: "ask", kind: "ask", heading: memories.length > 0 ? "Agent" : "", icon: "spark", title: `Ask ${Agent.name}` }] : [])
+        hasAgent ? [{ key: "ask", kind: "ask", icon: "spark", title: `Ask ${Agent.name}`, heading: memories.length > 0 ? "Agent" : "" }] : [])
 
-    function byScore(a: var, b: var): real {
-        return b.score - a.score || a.title.length - b.title.length || a.key.localeCompare(b.key);
+    // Runs `action` once the matches are those of the present text, so that a quick Enter cannot open an old one.
+    function whenCurrent(action: var): void {
+        if (request === 0)
+            action();
+        else
+            waiting.push(action);
     }
 
-    function appRow(app: string, more: var): var {
-        return Object.assign({ key: `app ${app}`, kind: "app", app: app, title: Apps.name(app) }, more);
+    function match(): void {
+        const others = candidates;
+        Bridge.forget(request);
+        request = Bridge.request({ type: "match", text: text, titles: others.map(it => `${it.title} ${Apps.name(it.app ?? "")}`) }, found => {
+            matches = text === "" ? allApps((found ?? []).map(it => it.app)) : (found ?? []).map(it => it.app ? appRow(it.app, "") : others[it.title]);
+            request = 0;
+            waiting.splice(0).forEach(action => action());
+        });
     }
 
-    function allApps(): var {
-        const used = Array.from(scores.keys()).filter(app => Apps.entry(app) && !pinned.includes(app)).slice(0, 5);
+    function appRow(app: string, heading: string): var {
+        return { key: `app ${app}`, kind: "app", app: app, title: Apps.name(app), heading: heading };
+    }
+
+    function windowRow(window: var): var {
+        const app = Apps.appOf(window);
+        return { key: String(window), kind: "window", app: app, window: window, title: Apps.title(window), subtitle: `${Apps.name(app)} window`.trim() };
+    }
+
+    function allApps(mostUsed: var): var {
+        const used = mostUsed.filter(app => !pinned.includes(app));
         const rest = Apps.installed.map(it => it.id).filter(app => !pinned.includes(app) && !used.includes(app));
-        const group = (heading, ids) => ids.map((app, index) => appRow(app, { heading: index === 0 ? heading : "" }));
+        const group = (heading, apps) => apps.map((app, index) => appRow(app, index === 0 ? heading : ""));
         return group("Pinned", pinned).concat(group("Often used", used), group(pinned.length + used.length > 0 ? "Other apps" : "", rest));
     }
 
-    function matchingApps(): var {
-        const found = [];
-        targets.forEach(target => {
-            const score = Fuzzy.score(typed, target);
-            const use = scores.get(target.app) ?? 0;
-            // Use adds up to 30, which lifts an app over a somewhat better match, but never over an exact name.
-            if (score > 0)
-                found.push(appRow(target.app, { score: score + 30 * use / (use + 3) }));
-        });
-        return found.sort(byScore).slice(0, maxMatches);
-    }
-
-    // A title counts for less than an app's name, since it has many words that nobody chose.
-    function matchingWindows(): var {
-        return (Shell.mustHide ? [] : Apps.toplevels).map(window => {
-            const [app, title] = [Apps.appOf(window), window.title.slice(0, 200)];
-            const score = Math.min(80, Fuzzy.score(typed, Fuzzy.target(title, Apps.name(app)))) / 2;
-            return { key: String(window), kind: "window", app: app, window: window, title: title || Apps.name(app), score: score };
-        }).filter(row => row.score >= 15);
-    }
-
-    function matchingPages(): var {
-        const score = page => Math.min(80, Fuzzy.score(typed, Fuzzy.target(page.title, ""))) / 2;
-        return pages.map(it => Object.assign({ key: `page ${it.page}`, kind: "page", score: score(it) }, it)).filter(row => row.score >= 15);
-    }
-
-    // The best passage of each file. Hits with an absolute path are outside memory, so its page cannot show them.
+    // The best passage of three files. Hits with an absolute path are outside memory, so its page cannot show them.
     function memoryRows(hits: var): var {
         const files = hits.filter((hit, index) => hit.path && !hit.path.startsWith("/") && hits.findIndex(it => it.path === hit.path) === index);
-        return files.slice(0, maxMemories).map((hit, index) => ({
-            key: `memory ${hit.path}`,
-            kind: "memory",
-            icon: "book",
-            heading: index === 0 ? "Memory" : "",
-            path: hit.path,
-            title: hit.text.slice(0, 300).replace(/[*`#|]+/g, "").replace(/\s+/g, " ").trim()
-        }));
+        return files.slice(0, 3).map((hit, index) => {
+            const title = hit.text.slice(0, 300).replace(/[*`#|]+/g, "").replace(/\s+/g, " ").trim();
+            return { key: hit.path, kind: "memory", icon: "book", title: title, subtitle: hit.path, heading: index === 0 ? "Memory" : "" };
+        });
     }
 
-    onTextChanged: pause.restart()
+    onTextChanged: {
+        match();
+        pause.restart();
+    }
+    onCandidatesChanged: text !== "" && match()
+    onPinnedChanged: match()
+    Component.onDestruction: Bridge.forget(request)
+
+    Connections {
+        function onInstalledChanged(): void {
+            root.match();
+        }
+
+        target: Apps
+    }
 
     Query {
         path: Agent.path
@@ -118,12 +112,10 @@ Scope {
     }
 
     Query {
-        id: search
-
         path: Agent.path
         method: "Agent1.Search"
         args: [pause.text, { limit: 40 }]
-        active: root.hasAgent && root.text.length > 2 && pause.text.length > 2 && pause.text.length <= root.maxLength
+        active: root.hasAgent && Math.min(root.text.length, pause.text.length) > 2 && pause.text.length <= 100
         onValueChanged: root.memories = active && value ? root.memoryRows(value) : root.memories
         onActiveChanged: root.memories = active && value ? root.memoryRows(value) : []
     }

@@ -10,7 +10,7 @@ Pressable {
 
     required property Toplevel window
     readonly property string app: Apps.appOf(window)
-    readonly property string title: Shell.mustHide ? "" : window?.title.slice(0, 200) ?? ""
+    readonly property string title: Apps.title(window)
 
     name: [Apps.name(app), title].filter(part => part !== "").join(": ")
     margin: Theme.tight

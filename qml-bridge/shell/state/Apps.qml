@@ -16,17 +16,13 @@ Singleton {
     property string error
     readonly property var toplevels: Array.from(ToplevelManager.toplevels.values)
     readonly property var running: Array.from(new Set(toplevels.map(window => appOf(window)))).filter(app => app !== "")
+    readonly property Toplevel active: ToplevelManager.activeToplevel
     // The windows that have had the focus, the latest first.
     property var focusHistory: []
     // Whether the phone's home screen covers the windows.
     property bool isHome: false
 
-    // The user started an app, or chose it.
-    signal used(app: string)
-
     function refresh(): void {
-        if (!Bridge.started)
-            return;
         Bridge.request({ type: "apps" }, (result, failure) => {
             error = failure;
             const sorted = result?.sort((a, b) => a.name.localeCompare(b.name)) ?? installed;
@@ -54,6 +50,10 @@ Singleton {
         return id === "" ? "" : (entry(id) ?? DesktopEntries.heuristicLookup(id))?.id ?? id;
     }
 
+    function title(window: Toplevel): string {
+        return Shell.mustHide ? "" : window?.title.slice(0, 200) ?? "";
+    }
+
     function windows(app: string): var {
         return toplevels.filter(window => appOf(window) === app);
     }
@@ -75,10 +75,10 @@ Singleton {
             launch(app);
             return;
         }
-        const active = open.findIndex(window => window.activated);
-        focusWindow(active < 0 ? recentWindows().find(window => open.includes(window)) : open[(active + 1) % open.length]);
-        if (active < 0)
-            used(app);
+        const index = open.indexOf(active);
+        focusWindow(index < 0 ? recentWindows().find(window => open.includes(window)) : open[(index + 1) % open.length]);
+        if (index < 0)
+            Bridge.request({ type: "used", app: app }, null);
     }
 
     function launch(app: string): void {
@@ -86,10 +86,13 @@ Singleton {
             if (failure)
                 Flash.show("", `${name(app)} did not start. ${Words.sentence(failure)}`, true);
             else
-                used(app);
+                Bridge.request({ type: "used", app: app }, null);
         });
     }
 
+    onActiveChanged: focusHistory = (active ? [active] : []).concat(recentWindows().filter(window => window !== active))
+    // A new window must not open unseen.
+    onToplevelsChanged: isHome = isHome && toplevels.every(window => focusHistory.includes(window))
     Component.onCompleted: refresh()
 
     Connections {
@@ -106,23 +109,5 @@ Singleton {
         }
 
         target: DesktopEntries
-    }
-
-    Connections {
-        function onActiveToplevelChanged(): void {
-            const active = ToplevelManager.activeToplevel;
-            if (active)
-                root.focusHistory = [active].concat(root.recentWindows().filter(window => window !== active));
-        }
-
-        target: ToplevelManager
-    }
-
-    Connections {
-        function onObjectInsertedPost(): void {
-            root.isHome = false;
-        }
-
-        target: ToplevelManager.toplevels
     }
 }
