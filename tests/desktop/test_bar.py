@@ -1,8 +1,9 @@
 """The bar: workspaces, the focused window, media and the tray."""
 
-from laptop import Laptop
+from compositor import OnAnotherCompositor
+from laptop import Laptop, state
 from person import ask_sway, sway
-from support import call, eventually, run
+from support import HOLD, call, eventually, run
 
 
 def focused_workspace():
@@ -109,3 +110,38 @@ class Bar(Laptop):
         self.miss("Kiln")
         self.see("Do not disturb")
         eventually(lambda: "Kiln" not in str(call("tray.list")))
+
+    def test_the_bell_and_the_mark_of_an_answer(self):
+        self.hardware.battery(64)
+        self.begin()
+        self.model.script([HOLD, "Friday."])
+        self.say("When do I fire?")
+        self.see("Thinking", "bar")
+        self.click("Charge", "bar")
+        self.see("The battery, in")
+        self.click("Close")
+        self.model.released.release()
+        self.see("An answer is waiting", "bar")
+        self.click("Agent", "bar")
+        self.miss("An answer is waiting")
+
+        self.find("Notifications", "bar")
+        run("notify-send", "The kiln has cooled")
+        self.click("Notifications, 1 unread", "bar")
+        self.see("The kiln has cooled", "notifications")
+
+
+class OnLabwc(OnAnotherCompositor):
+    def test_workspaces_by_ext_workspace(self):
+        names = "<names><name>Mail</name><name>Studio</name></names>"
+        self.write(".config/labwc/rc.xml", f"<labwc_config><desktops>{names}</desktops></labwc_config>")
+        self.size = 1280, 720
+        self.start_compositor("labwc")
+        self.plug_in_pointer()
+        self.start_shell()
+        self.start_service()
+        self.assertEqual(state("workspaces")["all"], ["Mail", "Studio"])
+        self.click("Workspace Studio", "bar")
+        eventually(lambda: state("workspaces")["focused"] == "Studio")
+        self.assertEqual(call("workspaces.focus", name="Mail")["status"], "done")
+        self.assertEqual(call("workspaces.focus", name="3")["status"], "refused")

@@ -1,7 +1,9 @@
 """The quick settings, the on-screen display and the keys, on real sound servers and mocked radios."""
 
+from pathlib import Path
+
 from laptop import Laptop, volume
-from support import call, eventually, run
+from support import believes, call, eventually, run
 from wifi import PASSWORD
 
 
@@ -99,3 +101,44 @@ class Controls(Laptop):
         self.assert_done_and_undone("bluetooth.turn", on=True)
         call("bluetooth.turn", on=True)
         self.assert_done_and_undone("bluetooth.connect", device="Headphones", connected=False)
+
+    def test_brightness_power_and_the_session(self):
+        self.start_logind()
+        self.start_daemon("power-profiles-daemon")
+        self.wait_for_name("PowerProfiles")
+        self.start_shell()
+        level = Path(self.hardware.bed.get_root_dir() + self.backlight, "brightness")
+        self.open_controls()
+        self.see("Brightness | 70%")
+        self.tab_to("Brightness")
+        self.keys("Home")
+        eventually(lambda: level.read_text() == "1")
+        self.click("Power profile")
+        profiles = "org.freedesktop.UPower.PowerProfiles"
+        ask = "busctl", "--system", "get-property", profiles, "/" + profiles.replace(".", "/"), profiles
+        eventually(lambda: "power-saver" in run(*ask, "ActiveProfile"))
+
+        self.click("Session")
+        self.click("Power off")
+        self.see("Power off?")
+        self.keys("Return")
+        self.click("Restart")
+        self.click("Restart now")
+        self.see("An update is running")
+        self.click("An update is running")
+        self.assertEqual(self.printed("logind"), [], "Enter cancels")
+        self.click("Session")
+        self.click("Suspend")
+        eventually(lambda: self.printed("logind") == ["Suspend"])
+        self.open_controls()
+        self.click("Session")
+        self.click("Power off")
+        self.click("Power off now")
+        eventually(lambda: self.printed("logind") == ["Suspend", "PowerOff"])
+
+        self.press("brightness-up")
+        self.see("Brightness | 6%", "osd")
+        self.start_service()
+        believes("screen.brightness", 6)
+        self.hardware.change(self.backlight, brightness=100)
+        self.see("Brightness | 50%", "osd")

@@ -1,12 +1,18 @@
 """Visits every state of the shell, saves a screenshot to $SCREENSHOTS, and checks contrast and button sizes."""
 
+import itertools
 import os
+import shutil
+import statistics
+import subprocess
+import time
 from pathlib import Path
 
 from hardware import charge
-from person import DESKTOP, PHONE, PHONE_ON_ITS_SIDE, Person, most_common_colour, surface
+from laptop import Laptop
+from person import DESKTOP, PHONE, PHONE_ON_ITS_SIDE, most_common_colour, surface
 from PIL import Image, ImageColor, ImageDraw
-from support import HOLD, PROGRAM, believes, eventually, run, souveraine
+from support import HOLD, PROGRAM, believes, call, eventually, run, souveraine
 
 REQUEST = "Pin Photos, remember that the kiln fires on Fridays, and make it feel like the ocean."
 TOOL_CALLS = [
@@ -41,7 +47,11 @@ def contrast(*colours):
     return max(map(luminance, colours)) / min(map(luminance, colours))
 
 
-class Scene(Person):
+def status(pid, field):
+    return int(Path(f"/proc/{pid}/status").read_text().split(f"\n{field}:")[1].split()[0])
+
+
+class Scene(Laptop):
     scheme = "dark"
 
     def populate(self):
@@ -75,8 +85,6 @@ class Scene(Person):
         self.say("Note the firing in the studio log")
         self.find("Allow once")
 
-
-class OnADesktop(Scene):
     def check_screen(self, state, window=None, rests=True):
         if rests:
             self.rest()
@@ -91,6 +99,8 @@ class OnADesktop(Scene):
                 ground = most_common_colour(screen.crop((x, y, x + width, y + height)))
                 self.assertGreaterEqual(contrast(ground, ImageColor.getrgb(item["color"])), 4.5, item)
 
+
+class OnADesktop(Scene):
     def test_every_state(self):
         self.populate()
         self.check_screen("first-run")
@@ -219,6 +229,107 @@ class OnAPhone(OnADesktop):
 
 class OnItsSide(OnADesktop):
     size = PHONE_ON_ITS_SIDE
+
+
+class Controls(Scene):
+    def test_every_page(self):
+        self.hardware.battery(64)
+        self.start_everything()
+        for number, title in enumerate(("Mail", "Glaze recipes", "Firing schedule"), 1):
+            self.open_window(title, number)
+        self.write(".souveraine/shell.json", '{"motion": false}')
+        self.begin()
+        for size, self.scheme in itertools.product((DESKTOP, PHONE), ("dark", "light")):
+            self.resize(size)
+            self.reconfigure(f'[atmosphere]\nscheme = "{self.scheme}"')
+            form = "phone" if size == PHONE else "desktop"
+            self.click("Quick settings", "bar")
+            self.see("Balanced")
+            self.check_screen(form, "controls")
+            for page in ("Wi-Fi networks", "Bluetooth devices", "Sound devices", "Session", "Menu of Kiln"):
+                self.click(page)
+                self.find("Back")
+                self.check_screen(f"{form}-{page.split()[0].lower()}", "controls")
+                self.click("Back")
+            self.click("Close")
+            self.check_screen(f"{form}-bar", "bar")
+            self.press("volume-up")
+            self.see("Volume", "osd")
+            self.screenshot(f"Controls-{self.scheme}-{form}-osd")
+
+
+class AtRest(Laptop):
+    def test_an_idle_shell_draws_nothing(self):
+        self.hardware.battery(64)
+        self.start_everything()
+        self.begin()
+        self.pin("foot")
+        self.model.script([surface("dock.pin", app="files")], ["Done"])
+        self.say("Pin files")
+        self.see("Pin to the dock")
+        self.miss("Thinking")
+        self.assert_idle("the panel open, with the caret in the composer")
+        self.click("Quick settings", "bar")
+        self.see("Slow Firing", "controls")
+        self.rest()
+        self.assert_idle("the quick settings open")
+        self.ipc("panel", "close")
+        self.open_window("Firing schedule", 1)
+        self.see("Firing schedule", "bar")
+        self.assert_idle("every sheet closed")
+
+    def test_memory_and_start_time(self):
+        # These are the figures of docs/performance.md, so the shell runs without the probe.
+        self.hardware.battery(64)
+        self.start_everything()
+        self.start_service()
+        # With a conversation, the panel does not open by itself.
+        run(PROGRAM, "ask", "Hello")
+        self.config = "-p", shutil.copytree("qml-bridge", self.home / "shell")
+        first, *later = (self.time_first_frame() for _ in range(4))
+        self.launch("qs", *self.config)
+        eventually(lambda: call("tray.list").get("result"))
+        eventually(lambda: self.grab() == self.grab())
+        bridge = run("pgrep", "--parent", str(self.shell.pid), "--exact", "souveraine")
+        print(f"first frame after {first:.2f} s, then after {statistics.median(later):.2f} s", end=" ... ")
+        for name, pid in (("shell", self.shell.pid), ("bridge", bridge)):
+            resident, anonymous = (status(pid, field) / 1024 for field in ("VmRSS", "RssAnon"))
+            print(f"{name}: {resident:.0f} MiB resident, {anonymous:.0f} MiB anonymous", end=" ... ", flush=True)
+
+    def time_first_frame(self):
+        """The seconds from starting the shell until it hands the compositor its first buffer."""
+        variables = {"PATH": f"{Path(PROGRAM).parent}:/usr/bin", "QS_ICON_THEME": "Adwaita", "WAYLAND_DEBUG": "client"}
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        start = time.monotonic()
+        with subprocess.Popen(["timeout", "40", "qs", *self.config], env=os.environ | variables, **pipes) as shell:
+            has_drawn = any(b".attach(wl_buffer" in line for line in shell.stdout)
+            seconds = time.monotonic() - start
+            shell.terminate()
+        self.assertTrue(has_drawn)
+        return seconds
+
+    def assert_idle(self, state):
+        self.screenshot("idle")
+        frames, wakes = eventually(self.measure_idle_activity)
+        print(f"{state}: {frames} frames and {wakes} wake-ups in 5 s", end=" ... ", flush=True)
+        self.assertEqual(frames, 0)
+        # Qt expires a few caches some seconds after their last use. Quickshell also wakes for each change in a parent
+        # folder of the desktop entries, which is why the home is not in a folder that the host shares.
+        self.assertLess(wakes, 5)
+
+    def measure_idle_activity(self):
+        """Counts frames and wake-ups over five seconds. Returns False if the clock's minute changed meanwhile."""
+
+        def frames():
+            return sum(window["frames"] for window in self.windows())
+
+        minute, drawn = (time.time() - 1) // 60, frames()
+        self.assertGreater(drawn, 0)
+        time.sleep(0.5)
+        woken = status(self.shell.pid, "voluntary_ctxt_switches")
+        time.sleep(5)
+        woken, drawn = status(self.shell.pid, "voluntary_ctxt_switches") - woken, frames() - drawn
+        return (time.time() + 1) // 60 == minute and (drawn, woken)
 
 
 class Portraits(Scene):
