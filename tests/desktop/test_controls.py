@@ -1,7 +1,10 @@
 """The quick settings, the on-screen display and the keys, on real sound servers and mocked radios."""
 
+import struct
+from contextlib import suppress
 from pathlib import Path
 
+from compositor import OnAnotherCompositor
 from laptop import Laptop, volume
 from support import believes, call, eventually, run
 from wifi import PASSWORD
@@ -142,3 +145,20 @@ class Controls(Laptop):
         believes("screen.brightness", 6)
         self.hardware.change(self.backlight, brightness=100)
         self.see("Brightness | 50%", "osd")
+
+
+class LoggingOut(OnAnotherCompositor):
+    def test_sway_exits_once_it_is_confirmed(self):
+        self.size = 1280, 720
+        self.write("sway.conf", "xwayland disable\nswaybg_command -\n")
+        own = {"SWAYSOCK": str(self.home / "sway.sock")}
+        self.start_compositor("sway", "--config", self.home / "sway.conf", **own)
+        self.plug_in_pointer()
+        self.start_shell(**own)
+        for name in ("Quick settings", "Session", "Log out"):
+            self.click(name)
+        self.point(*self.find("Log out now"))
+        self.mouse.button(True)
+        with suppress(OSError, struct.error):
+            self.mouse.button(False)
+        eventually(lambda: self.shell.poll() is not None)

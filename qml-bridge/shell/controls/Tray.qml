@@ -23,7 +23,8 @@ Singleton {
         if (item.onlyMenu)
             return openMenu(item, screen);
         item.activate();
-        Shell.close();
+        if (Shell.sheet === "controls")
+            Shell.close();
     }
 
     onItemsChanged: opened = items.includes(opened) ? opened : null

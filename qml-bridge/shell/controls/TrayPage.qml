@@ -2,6 +2,7 @@ pragma ComponentBehavior: Bound
 
 import QtQuick
 import Quickshell
+import "../kit"
 import "../state"
 
 // A tray item's menu. A submenu takes its place, which also works by touch.
@@ -38,8 +39,9 @@ ControlsPage {
             canPress: modelData?.isSeparator === false
             enabled: modelData?.enabled ?? false
             title: Words.cut(modelData?.text ?? "")
-            isChosen: !canPress || modelData.checkState === Qt.Checked
-            mark: modelData?.hasChildren ? "forward" : canPress && isChosen ? "check" : ""
+            fill: canPress ? "transparent" : Theme.line
+            isChosen: modelData?.checkState === Qt.Checked
+            mark: modelData?.hasChildren ? "forward" : isChosen ? "check" : ""
             onClicked: root.choose(modelData)
         }
     }
