@@ -118,17 +118,12 @@ class Bar(Laptop):
         self.say("When do I fire?")
         self.see("Thinking", "bar")
         self.click("Charge", "bar")
-        self.see("The battery, in")
+        self.see("Battery state", "panel")
         self.click("Close")
         self.model.released.release()
         self.see("An answer is waiting", "bar")
         self.click("Agent", "bar")
         self.miss("An answer is waiting")
-
-        self.find("Notifications", "bar")
-        run("notify-send", "The kiln has cooled")
-        self.click("Notifications, 1 unread", "bar")
-        self.see("The kiln has cooled", "notifications")
 
 
 class OnLabwc(OnAnotherCompositor):

@@ -10,9 +10,10 @@ from pathlib import Path
 
 from hardware import charge
 from laptop import Laptop
-from person import DESKTOP, PHONE, PHONE_ON_ITS_SIDE, most_common_colour, surface
+from person import DESKTOP, PHONE, PHONE_ON_ITS_SIDE, most_common_colour, surface, sway
 from PIL import Image, ImageColor, ImageDraw
 from support import HOLD, PROGRAM, believes, call, eventually, run, souveraine
+from test_lock import Locking
 
 REQUEST = "Pin Photos, remember that the kiln fires on Fridays, and make it feel like the ocean."
 TOOL_CALLS = [
@@ -56,7 +57,7 @@ class Scene(Laptop):
 
     def populate(self):
         self.cell = self.hardware.battery(86)
-        self.network = self.start_network("full")
+        self.start_neighbours()
         self.colours = f'[atmosphere]\nscheme = "{self.scheme}"\n'
         self.model.configure(self.home, self.colours + "[consciousness]")
         self.start_shell()
@@ -67,6 +68,9 @@ class Scene(Laptop):
         self.see("I am Souveraine")
         self.pin("files", "web", "notes", "music")
         run(PROGRAM, "agent", "set", "--context-window", "16000")
+
+    def start_neighbours(self):
+        self.network = self.start_network("full")
 
     def send_request(self):
         self.model.script(["<think>Three things, and none needs consent.</think>", *TOOL_CALLS], [ANSWER])
@@ -332,45 +336,78 @@ class AtRest(Laptop):
         return (time.time() + 1) // 60 == minute and (drawn, woken)
 
 
-class Portraits(Scene):
+class Portraits(Scene, Locking):
     """`make screenshots` copies these into docs/."""
+
+    def start_neighbours(self):
+        self.start_everything()
+        self.open_window("Glaze recipes", 1)
+        self.open_window("Firing schedule", 2)
+        sway("workspace 3")
+
+    def take(self):
+        self.rest()
+        return self.screenshot("portrait")
+
+    def set_colours(self, scheme, atmosphere):
+        self.reconfigure(f'[atmosphere]\nscheme = "{scheme}"')
+        souveraine("atmosphere", "set", atmosphere)
 
     def test_portraits(self):
         self.resize(DESKTOP, scale=2)
         self.populate()
         self.send_request()
-        self.rest()
-        self.screenshot("shell")
+        talk = self.take()
+        self.click("All apps")
+        self.type("fire")
+        self.see("kiln fires", "apps")
+        launcher = self.take()
+        self.set_colours("light", "default")
+        self.click("Quick settings", "bar")
+        self.see("Balanced")
+        arrange([talk], [self.take(), launcher], radius=24, gap=32).save(Path(os.environ["SCREENSHOTS"], "shell.png"))
 
         self.resize(PHONE, scale=2)
-        self.rest()
-        self.miss("All apps")
-        screens = [self.screenshot("phone")]
-        self.ask_consent()
-        screens.append(self.screenshot("phone"))
-        self.click("Refuse")
-        self.reconfigure('[atmosphere]\nscheme = "light"')
-        souveraine("atmosphere", "set", "default")
-        self.click("Body tab")
-        self.rest()
-        self.see("The battery, in")
-        screens.append(self.screenshot("phone"))
+        self.see("Workspace", "controls")
+        controls = self.take()
         self.click("Close")
-        self.rest()
-        screens.insert(0, self.screenshot("phone"))
-        self.assertEqual([screen.size for screen in screens], [(720, 1440)] * 4)
-        side_by_side(screens).save(Path(os.environ["SCREENSHOTS"], "phone.png"), optimize=True)
+        home = self.take()
+        self.set_colours("dark", "ocean")
+        self.click("Agent", "bar")
+        self.see("An urgent thought")
+        talk = self.take()
+        self.ask_consent()
+        consent = self.take()
+        self.click("Refuse")
+        self.see("Left as it is.")
+        self.click("Quick settings", "bar")
+        self.click("Session")
+        self.click("Lock")
+        self.see("Password", "lock")
+        screens = [home, controls, talk, consent, self.take()]
+        self.unlock()
+        self.assertEqual([screen.size for screen in screens], [(720, 1440)] * 5)
+        arrange(screens, radius=32, gap=48).save(Path(os.environ["SCREENSHOTS"], "phone.png"), optimize=True)
 
 
-def side_by_side(screens, gap=48):
-    width, height = screens[0].size
-    corners = Image.new("L", (width * 4, height * 4))
-    ImageDraw.Draw(corners).rounded_rectangle((0, 0, width * 4, height * 4), 128, fill=255)
-    edge = Image.new("RGBA", (width * 4, height * 4), "#80808000")
-    ImageDraw.Draw(edge).rounded_rectangle((0, 0, width * 4, height * 4), 128, outline="#808080", width=8)
-    sheet = Image.new("RGBA", (len(screens) * (width + gap) - gap, height))
-    for index, screen in enumerate(screens):
-        screen.putalpha(corners.reduce(4))
-        screen.alpha_composite(edge.reduce(4))
-        sheet.paste(screen, (index * (width + gap), 0))
+def arrange(*rows, radius, gap):
+    """Lays rows of screens out on a transparent sheet. The later rows shrink to the width of the first."""
+    width = sum(screen.width + gap for screen in rows[0]) - gap
+    sizes = [(each := (width + gap) // len(row) - gap, each * row[0].height // row[0].width) for row in rows]
+    sheet, top = Image.new("RGBA", (width, sum(height + gap for _, height in sizes) - gap)), 0
+    for row, size in zip(rows, sizes, strict=True):
+        for index, screen in enumerate(row):
+            sheet.paste(framed(screen.resize(size, Image.LANCZOS), radius), (index * (size[0] + gap), top))
+        top += size[1] + gap
     return sheet
+
+
+def framed(screen, radius):
+    """Rounds a screen's corners and outlines it. Both are drawn four times as large, for smooth edges."""
+    size = screen.width * 4, screen.height * 4
+    corners, edge = Image.new("L", size), Image.new("RGBA", size, "#80808000")
+    ImageDraw.Draw(corners).rounded_rectangle((0, 0, *size), radius * 4, fill=255)
+    ImageDraw.Draw(edge).rounded_rectangle((0, 0, *size), radius * 4, outline="#808080", width=8)
+    screen.putalpha(corners.reduce(4))
+    screen.alpha_composite(edge.reduce(4))
+    return screen
