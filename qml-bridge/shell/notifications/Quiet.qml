@@ -1,6 +1,6 @@
 pragma Singleton
 
-import QtQuick
+import QtQml
 import Quickshell
 import "../../Souveraine"
 import "../settings"
@@ -9,8 +9,7 @@ import "../state"
 // Do-not-disturb. The body's belief is the truth. While the service is offline the last value stands in for it,
 // and a change waits until the service is back.
 Singleton {
-    id: root
-
+    readonly property bool isOnline: Bridge.online
     readonly property bool isBelieved: Body.value("user.do_not_disturb") === true
     readonly property bool isOn: Bridge.online && !saved.values.isPending ? isBelieved : saved.values.isOn === true || Shell.report.doNotDisturb === true
 
@@ -34,20 +33,12 @@ Singleton {
         });
     }
 
+    onIsOnlineChanged: Qt.callLater(sync)
     onIsBelievedChanged: Qt.callLater(() => saved.values.isPending || sync())
-    Component.onCompleted: Qt.callLater(sync)
 
     StateFile {
         id: saved
 
-        name: "quiet"
-    }
-
-    Connections {
-        function onOnlineChanged(): void {
-            Qt.callLater(root.sync);
-        }
-
-        target: Bridge
+        path: Quickshell.statePath("quiet.json")
     }
 }

@@ -8,19 +8,9 @@ import Quickshell.Io
 Singleton {
     id: root
 
-    // A promise of `isOk`, `output` and `errors`. A program that cannot be started is not ok.
-    function run(command: var): var {
-        return new Promise(resolve => {
-            const job = template.createObject(root, { command: command }) as Job;
-            job.ended.connect(resolve);
-            job.running = true;
-        });
-    }
-
-    component Job: Process {
+    readonly property Component template: Process {
         property bool isOk: false
-
-        signal ended(outcome: var)
+        property var done
 
         stdout: StdioCollector { id: output }
         stderr: StdioCollector { id: errors }
@@ -28,14 +18,13 @@ Singleton {
         onRunningChanged: {
             if (running)
                 return;
-            ended({ isOk: isOk, output: output.text, errors: errors.text.trim() });
+            done.call(null, { isOk: isOk, output: output.text, errors: errors.text.trim() });
             destroy();
         }
     }
 
-    Component {
-        id: template
-
-        Job {}
+    // A promise of `isOk`, `output` and `errors`. A program that cannot be started is not ok.
+    function run(command: var): var {
+        return new Promise(resolve => template.createObject(root, { command: command, done: resolve, running: true }));
     }
 }

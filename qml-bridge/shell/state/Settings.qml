@@ -12,15 +12,12 @@ Singleton {
     readonly property string path: `${Quickshell.env("SOUVERAINE_CONFIG_DIR") || Quickshell.env("SOUVERAINE_DATA_DIR") || `${home}/.souveraine`}/shell.json`
     readonly property int maxLength: 65536
     readonly property var parts: ["bar", "dock", "launcher", "notifications", "osd", "lock", "backdrop"]
-    // How to read each known key. A reader throws what the value should have been.
-    readonly property var readers: parts.reduce((all, part) => Object.assign(all, { [part]: readFlag }), {
-        dock_hides: readFlag,
-        font: readText,
-        form_factor: readFormFactor,
-        lock_after: readMinutes,
-        motion: readFlag,
-        wallpaper: readPath,
-        wallpaper_colors: readFlag
+    // What a value must be, for each known key that is not a switch.
+    readonly property var wanted: ({
+        font: "a font's name",
+        form_factor: "desktop, laptop, tablet or phone",
+        lock_after: "a number of minutes from 0 to 1440",
+        wallpaper: "a path that starts with / or ~/"
     })
     // The parts have no entry, so that a part that is on by default differs from one that the user asked for.
     readonly property var defaults: ({ dock_hides: false, font: "", form_factor: "", lock_after: 0, motion: true, wallpaper: "", wallpaper_colors: true })
@@ -33,7 +30,7 @@ Singleton {
     // Why the file cannot be used, or empty. Such a file is never overwritten.
     property string fault
     // A sentence for each value that is ignored.
-    property list<string> mistakes
+    property string mistakes
 
     // Whether a part of the shell, such as "bar", is turned on.
     function isOn(part: string): bool {
@@ -45,12 +42,8 @@ Singleton {
         const saved = load();
         if (!saved)
             return fault;
-        try {
-            if (value !== undefined)
-                readers[key]?.(value);
-        } catch (wanted) {
-            return `${key} must be ${wanted}.`;
-        }
+        if (value !== undefined && read(key, value) === undefined)
+            return `${key} must be ${wanted[key] ?? "true or false"}.`;
         const spellings = Object.keys(saved).filter(it => keyOf(it) === key);
         (spellings.length > 0 ? spellings : [key]).forEach(it => saved[it] = value);
         const before = file.text();
@@ -68,10 +61,12 @@ Singleton {
         try {
             const saved = parse(file.text());
             fault = "";
-            adopt(saved);
+            // An editor may have emptied the file, and be about to fill it.
+            if (file.text() !== "" || file.error === FileViewError.FileNotFound)
+                adopt(saved);
             return saved;
         } catch (reason) {
-            fault = `${shorten(path)} ${reason}. No setting can be changed until that is fixed.`;
+            fault = `${shorten(path)} ${reason instanceof SyntaxError ? "is not valid JSON, which allows no comments and no comma after the last value" : reason}. No setting can be changed until that is fixed.`;
             return null;
         }
     }
@@ -79,75 +74,42 @@ Singleton {
     function parse(text: string): var {
         if (file.error !== FileViewError.Success && file.error !== FileViewError.FileNotFound)
             throw `cannot be read (${FileViewError.toString(file.error)})`;
-        if (text.length > maxLength)
-            throw `is longer than ${maxLength} characters`;
-        if (/[\0\ufffd]/.test(text))
-            throw "is not saved as UTF-8";
-        try {
-            const saved = JSON.parse(text.trim() || "{}");
-            if (saved && typeof saved === "object" && !Array.isArray(saved))
-                return saved;
-        } catch (error) {
-            throw "is not valid JSON, which allows no comments and no comma after the last value";
-        }
-        throw "must hold one object, in { }";
+        if (text.length > maxLength || /[\0\ufffd]/.test(text))
+            throw `must be UTF-8, of at most ${maxLength} characters`;
+        if (!/^(\{|$)/.test(text.trim()))
+            throw "must hold one object, in { }";
+        return JSON.parse(text.trim() || "{}");
     }
 
     function adopt(saved: var): void {
-        const read = Object.assign({}, defaults), ignored = [];
-        for (const spelling of Object.keys(saved).filter(it => saved[it] !== null)) {
-            const key = keyOf(spelling);
-            try {
-                read[key] = Object.keys(readers).includes(key) ? readers[key](saved[spelling]) : saved[spelling];
-            } catch (wanted) {
-                ignored.push(`${spelling} in shell.json is ignored: it must be ${wanted}, not ${JSON.stringify(saved[spelling]).slice(0, 60)}.`);
-            }
-        }
-        mistakes = ignored;
-        if (JSON.stringify(read) !== JSON.stringify(values))
-            values = read;
+        const known = Object.keys(saved).filter(it => keyOf(it) && saved[it] !== null);
+        const bad = known.filter(it => read(keyOf(it), saved[it]) === undefined);
+        mistakes = bad.map(it => `${it} in shell.json is ignored: it must be ${wanted[keyOf(it)] ?? "true or false"}.`).join("\n");
+        values = known.filter(it => !bad.includes(it)).reduce((all, it) => Object.assign(all, { [keyOf(it)]: read(keyOf(it), saved[it]) }), Object.assign({}, defaults));
     }
 
-    // The known key that is spelled like this, apart from letter case and separators.
+    // The known key that is spelled like this, apart from letter case and separators, or "".
     function keyOf(spelling: string): string {
         const letters = text => text.toLowerCase().replace(/[\s_-]/g, "");
-        return Object.keys(readers).find(key => letters(key) === letters(spelling)) ?? spelling;
+        return parts.concat(Object.keys(defaults)).find(key => letters(key) === letters(spelling)) ?? "";
     }
 
-    function readFlag(value: var): bool {
-        const index = ["false", "true", "no", "yes", "off", "on", "0", "1"].indexOf(String(value).trim().toLowerCase());
-        if (index < 0)
-            throw "true or false";
-        return index % 2 === 1;
-    }
-
-    function readText(value: var): string {
-        if (typeof value !== "string" || value.length > 4096)
-            throw "a text of at most 4096 characters";
-        return value.trim();
-    }
-
-    function readFormFactor(value: var): string {
-        const name = String(value).trim().toLowerCase();
-        if (!["", "desktop", "laptop", "tablet", "phone"].includes(name))
-            throw "desktop, laptop, tablet or phone";
-        return name;
-    }
-
-    function readMinutes(value: var): real {
-        const text = String(value).trim().toLowerCase();
-        const minutes = ["never", "off", "false"].includes(text) ? 0 : Number(/^(\d*\.?\d+) *(m|mins?|minutes?)?$/.exec(text)?.[1]);
-        if (!(minutes <= 1440))
-            throw "a number of minutes from 0 to 1440";
-        return minutes;
-    }
-
-    function readPath(value: var): string {
-        const text = readText(value).replace(/^(["'])(.*)\1$/, "$2");
-        const path = /^file:\/\/\/([^%]|%[0-9a-f]{2})*$/i.test(text) ? decodeURIComponent(text.slice(7)) : text.replace(/^(~|\$HOME|\$\{HOME\})(?=\/)/, () => home);
-        if (path !== "" && !path.startsWith("/"))
-            throw "a path that starts with / or ~/";
-        return path;
+    // A value as people write it, in its proper type, or undefined if it does not fit the key.
+    function read(key: string, value: var): var {
+        const text = typeof value === "object" ? "?" : String(value).trim(), word = text.toLowerCase();
+        const path = text.replace(/^(~|\$HOME)(?=\/)/, () => home);
+        const minutes = word === "never" ? 0 : Number(/^(\d*\.?\d+) *(min|minutes?)?$/.exec(word)?.[1]);
+        switch (key) {
+        case "font":
+            return text;
+        case "form_factor":
+            return ["", "desktop", "laptop", "tablet", "phone"].find(it => it === word);
+        case "lock_after":
+            return minutes <= 1440 ? minutes : undefined;
+        case "wallpaper":
+            return /^(\/.{0,4095})?$/.test(path) ? path : undefined;
+        }
+        return /^(true|yes|on|1)$/.test(word) ? true : /^(false|no|off|0)$/.test(word) ? false : undefined;
     }
 
     // Writes the home folder as ~.
@@ -157,6 +119,14 @@ Singleton {
 
     // The first read blocks, so that a part that is off never starts.
     Component.onCompleted: load()
+
+    // Some editors move the file away before they write the new one.
+    Timer {
+        id: settling
+
+        interval: 50
+        onTriggered: root.load()
+    }
 
     FileView {
         id: file
@@ -169,7 +139,7 @@ Singleton {
         blockWrites: true
         watchChanges: true
         printErrors: false
-        onFileChanged: root.load()
+        onFileChanged: settling.restart()
         onLoadFailed: error => file.error = error
     }
 }

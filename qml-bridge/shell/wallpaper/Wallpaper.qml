@@ -15,22 +15,18 @@ Rectangle {
     color: Theme.ground
     clip: true
 
-    Loader {
+    Hills {
         anchors.fill: parent
-        active: !root.isPicture
-        sourceComponent: Hills {}
+        visible: !root.isPicture
     }
 
     Photo {
         anchors.fill: parent
-        path: root.isPicture && Wallpapers.isFound ? Wallpapers.path : ""
-        opacity: status === Image.Ready ? 1 : 0
+        source: Wallpapers.source
         onStatusChanged: {
             if (status === Image.Error)
-                Qt.callLater(Wallpapers.reject, path);
+                Wallpapers.fault = `The wallpaper ${Settings.shorten(Wallpapers.path)} cannot be shown. It is damaged, unreadable, too large or not a picture.`;
         }
-
-        Behavior on opacity { NumberAnimation { duration: Theme.calm } }
     }
 
     Column {
@@ -54,6 +50,13 @@ Rectangle {
             text: Qt.locale().toString(Vitals.now, "dddd d MMMM")
             horizontalAlignment: root.isUpright ? Text.AlignHCenter : Text.AlignLeft
             font.pixelSize: Theme.title
+        }
+
+        Fault {
+            width: time.width
+            leftPadding: 0
+            cause: Shell.mustHide ? "" : Wallpapers.fault
+            text: cause
         }
     }
 }

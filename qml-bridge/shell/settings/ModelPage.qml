@@ -1,0 +1,39 @@
+import QtQuick
+import "../../Souveraine"
+import "../state"
+
+// Chooses the model through `souveraine model`, which works without the service.
+Picker {
+    id: root
+
+    property string primary
+    // An agent that has its own model ignores the primary one, so the choice is then for that agent.
+    readonly property string own: description.value?.model ?? ""
+
+    // Shows what the command warns of, and calls `done` with its output if it succeeds while this page is open.
+    function run(words: var, done: var): void {
+        Programs.run([Bridge.program, "--json"].concat(words)).then(ended => {
+            if (root)
+                warning = Words.cut(ended.errors.replace(/^(warning|error): /gm, ""));
+            if (root && ended.isOk)
+                done(ended.output);
+        });
+    }
+
+    title: "Model"
+    subtitle: own !== "" ? `${Agent.name} has its own: ${own}` : primary || "To set one up, run “souveraine init”"
+    placeholder: "Find a model"
+    chosen: own || primary
+    onPicked: name => run((own !== "" ? ["--agent", description.value.id] : []).concat("model", "use", "--", name), () => own !== "" ? description.renew() : primary = name)
+    Component.onCompleted: run(["model", "list"], output => {
+        names = JSON.parse(output).map(it => it.name);
+        primary = JSON.parse(output).find(it => it.is_primary)?.name ?? "";
+    })
+
+    Query {
+        id: description
+
+        path: Agent.path
+        method: "Agent1.Describe"
+    }
+}
