@@ -122,9 +122,9 @@ class Person(Desktop):
                 text = text.replace("import Quickshell\n", 'import Quickshell; import "../../probe"\n')
                 file.write_text(WINDOW.sub(r"\g<0> Eye {}", text))
         shutil.copytree("tests/desktop/probe", config / "probe", dirs_exist_ok=True)
-        lock = config / "shell/lock/LockPart.qml"
-        text = lock.read_text().replace("import Quickshell\n", 'import Quickshell; import "../../probe"\n')
-        lock.write_text(text.replace("LockSurface {", "LockSurface { id: watched; Eye { window: watched }"))
+        lock = config / "shell/lock/LockScreen.qml"
+        text = lock.read_text().replace("import QtQuick\n", 'import QtQuick; import "../../probe"\n')
+        lock.write_text(text.replace("LockSurface {", "LockSurface { Eye { window: root }"))
         self.launch("qs", *self.config, **variables)
         self.probe = self.enterContext(socket.socket(socket.AF_UNIX))
         self.probe.settimeout(30)

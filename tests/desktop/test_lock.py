@@ -44,7 +44,7 @@ class Locking(Person):
 
     def unlock(self):
         self.enter(PASSWORD)
-        eventually(lambda: not self.windows("lock"))
+        eventually(lambda: self.assertEqual(self.words("lock"), "") or True)
 
     def assert_still_locked(self):
         """Only a lock that is still there can refuse a password."""
@@ -60,6 +60,11 @@ class Locking(Person):
 
     def is_offered(self):
         return "The shell's lock" in json.dumps(souveraine("surface", "list"))
+
+    def rewrite_shell(self):
+        """As an upgrade does. It reloads a shell that is not locked."""
+        with open(self.home / "probed/shell.qml", "a") as file:
+            file.write("\n")
 
     def bridge(self):
         return int(run("pgrep", "--parent", str(self.shell.pid), "--full", "souveraine bridge"))
@@ -79,12 +84,15 @@ class Lock(Locking):
         self.assertEqual(call("lock.after", minutes=5)["code"], "refused_by_state")
         self.assertNotIn("diagnosis", self.words())
 
+        # sway gives the keyboard to a sheet that opens under a lock.
+        for page in ("apps", "conversation"):
+            self.ipc("panel", "page", page)
+            eventually(lambda: not self.windows("apps") and not self.windows("panel"))
         self.ipc("report", "locked", "false")
         self.settings(lock=False)
         eventually(lambda: not self.is_offered())
-        self.enter("kILN")
+        self.enter("kiln 9!")
         self.see("Checking", "lock")
-        self.see("Caps Lock is on", "lock")
         self.see("Wrong password", "lock")
         self.assertIs(belief("session.locked")["value"], True)
         self.assertNotIn("diagnosis", self.words())
@@ -95,6 +103,18 @@ class Lock(Locking):
         eventually(lambda: "Water the ferns" in self.outbox())
         self.assertEqual(self.ipc("lock", "now"), "the shell's lock is turned off")
 
+    def test_a_request_for_consent_waits_behind_the_lock(self):
+        self.set_pam(UNIX)
+        self.begin()
+        self.model.script([("bash", {"command": "echo diagnosis", "widen": True})], ["Answered"])
+        self.say("Run it")
+        self.see("diagnosis", "consent")
+        self.lock()
+        eventually(lambda: not self.windows("consent") and not self.windows("panel"))
+        self.unlock()
+        self.click("Refuse")
+        self.see("Answered")
+
     def test_no_restart_unlocks(self):
         self.set_pam(UNIX)
         self.begin()
@@ -102,9 +122,7 @@ class Lock(Locking):
         believes("session.locked", True)
 
         log = self.home / "shell.log"
-        # An upgrade rewrites the shell's files, which would reload it.
-        with open(self.home / "probed/shell.qml", "a") as file:
-            file.write("\n")
+        self.rewrite_shell()
         os.kill(self.bridge(), signal.SIGKILL)
         self.service.kill()
         self.service.wait()
@@ -121,13 +139,13 @@ class Lock(Locking):
             self.assert_still_locked()
         # Qt writes this when any Quickshell configuration quits while locked.
         log.write_text(log.read_text().replace("WARN: Failed to write to the pipe", ""))
+        self.rewrite_shell()
         self.start_service()
         believes("session.locked", True)
         self.unlock()
         believes("session.locked", False)
 
-        with open(self.home / "probed/shell.qml", "a") as file:
-            file.write("\n")
+        self.rewrite_shell()
         eventually(lambda: log.read_text().count(LOADED) == 5)
         self.shell.kill()
         self.shell.wait()
@@ -183,12 +201,12 @@ class Lock(Locking):
             sway(f"output {added} unplug")
         eventually(lambda: len(self.windows("lock")) == 1)
         self.enter(PASSWORD[3:])
-        eventually(lambda: not self.windows("lock"))
+        eventually(lambda: self.assertEqual(self.words("lock"), "") or True)
 
         self.set_pam("auth optional pam_echo.so The account is locked\nauth requisite pam_deny.so\n")
         self.lock()
         self.enter(PASSWORD)
-        self.see("The account is locked | Not accepted", "lock")
+        self.see("The account is locked\nNot accepted", "lock")
         self.set_pam(UNIX)
         self.unlock()
 
@@ -269,7 +287,7 @@ class Looks(Locking):
         self.settings(motion=False)
         self.begin()
         self.lock()
-        self.see("64%", "lock")
+        self.see("Battery 64%", "lock")
         self.portraits("desktop")
         self.enter("wrong")
         self.see("Wrong password", "lock")

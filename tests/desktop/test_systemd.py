@@ -25,6 +25,11 @@ def as_root(verb, unit):
     Path("/run/systemctl").write_text(f"{verb} {unit}\n")
 
 
+def causes():
+    outbox = Path.home() / ".souveraine/state/outbox.json"
+    return {it["text"]: it.get("cause") for it in json.loads(outbox.read_text())} if outbox.exists() else {}
+
+
 def hint(name, value):
     session = "org.freedesktop.login1", "/org/freedesktop/login1/session/auto", "org.freedesktop.login1.Session"
     run("busctl", "call", *session, f"Set{name}Hint", "b", value)
@@ -80,7 +85,7 @@ class SystemDaemons(unittest.TestCase):
         entry.parent.mkdir(parents=True, exist_ok=True)
         script = Path.home() / "probe"
         script.write_text('echo $$ "$1" >probe.out; exec sleep 60')
-        entry.write_text(f"[Desktop Entry]\nName=Probe\nExec=sh {script} '$HOME'\n")
+        entry.write_text(f"[Desktop Entry]\nType=Application\nName=Probe\nExec=sh {script} '$HOME'\n")
         asking = subprocess.Popen(
             [PROGRAM, "surface", "call", "apps.launch", '{"app": "probe"}'], stdout=subprocess.PIPE
         )
@@ -94,10 +99,6 @@ class SystemDaemons(unittest.TestCase):
         self.assertNotIn("Umask:\t0077", Path(f"/proc/{process}/status").read_text(), "it inherits nothing of ours")
 
     def test_a_reminder_waits_for_a_unit(self):
-        def causes():
-            outbox = Path.home() / ".souveraine/state/outbox.json"
-            return {it["text"]: it.get("cause") for it in json.loads(outbox.read_text())} if outbox.exists() else {}
-
         def start(name, status):
             gate = Path.home() / f"{name}.fifo"
             os.mkfifo(gate)
@@ -150,6 +151,15 @@ class SystemDaemons(unittest.TestCase):
             eventually(lambda: "The network lo is connected" in run(PROGRAM, "remind", "when I join LO", "Joined"))
             as_root("stop", "NetworkManager")
             believes("network.connectivity", None)
+
+    def test_the_joining_of_a_network_fires_a_reminder(self):
+        as_root("start", "NetworkManager")
+        self.addCleanup(as_root, "stop", "NetworkManager")
+        believes("network.connectivity", "none")
+        run(PROGRAM, "remind", "when I join kiln", "Arrived")
+        as_root("start", "join")
+        eventually(lambda: causes().get("Arrived") == "The network Kiln is connected.")
+        run(PROGRAM, "schedule", "cancel", "Arrived")
 
 
 class UserUnit(unittest.TestCase):

@@ -7,7 +7,6 @@ import "../kit"
 Column {
     id: root
 
-    required property Authenticator auth
     property string layout: "digits"
     property real keyHeight: 56
 
@@ -23,9 +22,9 @@ Column {
         digits: { name: "Digits", text: "123", layout: "digits", span: 1.5 },
         letters: { name: "Letters", text: "abc", layout: "letters", span: 1.5 },
         symbols: { name: "Symbols", text: "#+=", layout: "symbols", span: 1.5 },
-        capitals: { name: "Capitals", icon: "up", layout: "capitals", span: 1.5 },
-        small: { name: "Small letters", icon: "down", layout: "letters", span: 1.5 },
-        erase: { name: "Erase", icon: "backspace", span: layout === "symbols" ? 1 : 1.5 },
+        capitals: { name: "Capitals", text: "⇧", layout: "capitals", span: 1.5 },
+        small: { name: "Small letters", text: "⬆", layout: "letters", span: 1.5 },
+        erase: { name: "Erase", text: "⌫", span: layout === "symbols" ? 1 : 1.5 },
         space: { name: "Space", types: " ", span: layout === "symbols" ? 5 : 6 }
     })
     readonly property bool isPin: layout === "digits"
@@ -34,9 +33,9 @@ Column {
         if (key.layout)
             layout = key.layout;
         else if (key.types)
-            auth.entry = (auth.entry + key.types).slice(0, auth.maxLength);
+            Authenticator.entry = (Authenticator.entry + key.types).slice(0, Authenticator.maxLength);
         else
-            auth.entry = Array.from(auth.entry).slice(0, -1).join("");
+            Authenticator.entry = Array.from(Authenticator.entry).slice(0, -1).join("");
     }
 
     Repeater {
@@ -67,20 +66,13 @@ Column {
                     ink: key.types ? Theme.ink : Theme.tonalInk
                     edge: key.types ? Theme.line : fill
                     onClicked: root.press(key)
-                    onMenuAsked: modelData === "erase" ? root.auth.entry = "" : root.press(key)
+                    onMenuAsked: modelData === "erase" ? Authenticator.entry = "" : root.press(key)
 
                     Label {
                         anchors.centerIn: parent
                         text: button.key.text ?? ""
                         color: button.ink
-                        font.pixelSize: !button.key.types ? Theme.regular : root.isPin ? Theme.headline : Theme.title
-                    }
-
-                    Icon {
-                        anchors.centerIn: parent
-                        visible: name !== ""
-                        name: button.key.icon ?? ""
-                        color: button.ink
+                        font.pixelSize: root.isPin && button.key.types ? Theme.headline : Theme.title
                     }
                 }
             }

@@ -5,65 +5,36 @@ import Quickshell
 import Quickshell.Io
 import Quickshell.Wayland
 import "../../Souveraine"
-import "../kit"
 import "../state"
 
 // The session lock, and the ways to ask for it. None of them can unlock: only `Authenticator` does.
 Scope {
     id: root
 
-    readonly property real idleMinutes: Settings.values.lock_after
     // The compositor knows only Wayland's idle inhibitors. These are logind's.
     readonly property bool isInhibited: Body.value("session.inhibitors")?.some(it => it.startsWith("idle:")) ?? false
 
     function followCompositor(): void {
         if (session.locked)
             Locker.isSecure = session.secure;
-        else if (Locker.isHeld)
+        else if (Shell.hasOwnLock)
             Locker.release();
     }
 
     WlSessionLock {
         id: session
 
-        locked: Locker.isHeld
+        locked: Shell.hasOwnLock
         onLockStateChanged: Qt.callLater(root.followCompositor)
         onSecureStateChanged: Qt.callLater(root.followCompositor)
 
-        WlSessionLockSurface {
-            color: Theme.ground
-
-            LockScreen {
-                anchors.fill: parent
-                auth: authenticator
-            }
-        }
-    }
-
-    Authenticator {
-        id: authenticator
-
-        onAccepted: Locker.release()
-    }
-
-    Binding {
-        target: Shell
-        property: "hasOwnLock"
-        value: Locker.isHeld
-    }
-
-    // Quickshell 0.3 can crash if it reloads while it holds the lock, and an upgrade rewrites these files.
-    Binding {
-        target: Quickshell
-        property: "watchFiles"
-        value: false
-        when: Locker.isHeld
+        LockScreen {}
     }
 
     IdleMonitor {
-        enabled: Locker.isOn && root.idleMinutes > 0 && !root.isInhibited
+        enabled: Locker.isOn && Settings.values.lock_after > 0 && !root.isInhibited
         // With less, there would be no time between two locks to correct the setting.
-        timeout: Math.max(root.idleMinutes * 60, 5)
+        timeout: Math.max(Settings.values.lock_after * 60, 5)
         respectInhibitors: true
         onIsIdleChanged: isIdle && Locker.lock()
     }
@@ -72,7 +43,7 @@ Scope {
         // Returns why the session cannot be locked, or nothing.
         function now(): string {
             Locker.lock();
-            return Locker.isHeld ? "" : Locker.obstacle;
+            return Shell.hasOwnLock ? "" : Locker.obstacle;
         }
 
         target: "lock"
@@ -103,7 +74,7 @@ Scope {
             })
             methods: ({
                 now: () => {
-                    if (Locker.canLock || Locker.isHeld)
+                    if (Locker.canLock || Shell.hasOwnLock)
                         return Locker.attempt(false);
                     Locker.refresh();
                     throw Locker.obstacle;
@@ -114,7 +85,7 @@ Scope {
                         throw failure;
                 }
             })
-            state: ({ locked: Locker.isSecure, after: root.idleMinutes, idle_inhibited: root.isInhibited, obstacle: Locker.obstacle })
+            state: ({ locked: Locker.isSecure, after: Settings.values.lock_after, idle_inhibited: root.isInhibited, obstacle: Locker.obstacle })
         }
     }
 }

@@ -17,8 +17,6 @@ Singleton {
     // The bridge's last answer: the PAM service and its folder, and why nobody could unlock.
     property var check: ({ pam: "login", pam_dir: "/etc/pam.d", obstacle: "`souveraine bridge` has not answered yet" })
 
-    // Whether the shell wants the lock. An earlier run that ended while locked has left the marker.
-    property bool isHeld: marker.text() !== ""
     // Whether the compositor has confirmed that every screen is covered.
     property bool isSecure: false
     // The bridge was not there to pass the last change on to logind.
@@ -31,7 +29,7 @@ Singleton {
 
     // Checks first, because the password or the PAM file may have changed since the last check.
     function attempt(mustExplain: bool): void {
-        if (isHeld)
+        if (Shell.hasOwnLock)
             return;
         pending.mustExplain = mustExplain;
         pending.start();
@@ -39,7 +37,7 @@ Singleton {
     }
 
     function refresh(): void {
-        Bridge.request({ type: "locker", on: isOn || isHeld }, result => {
+        Bridge.request({ type: "locker", on: isOn || Shell.hasOwnLock }, result => {
             check = result?.[0] ?? check;
             if (pending.running)
                 decide();
@@ -57,7 +55,10 @@ Singleton {
     function hold(isWanted: bool): void {
         // The marker comes first, so that a crash at any later moment finds it.
         marker.setText(isWanted ? "locked\n" : "");
-        isHeld = isWanted;
+        // Quickshell 0.3 can crash if it reloads while it holds the lock, and an upgrade rewrites its files.
+        Quickshell.watchFiles = !isWanted;
+        Shell.hasOwnLock = isWanted;
+        Authenticator.reset();
     }
 
     // Ends the lock, after PAM has accepted the user or the compositor has refused or ended it.
@@ -79,7 +80,12 @@ Singleton {
         tellLogind();
     }
     onIsOnChanged: refresh()
-    Component.onCompleted: refresh()
+    Component.onCompleted: {
+        // An earlier run ended while it was locked.
+        if (marker.text() !== "" && !Shell.isGuest)
+            hold(true);
+        refresh();
+    }
 
     // Runs while a lock waits for the check. If the bridge hangs, its last answer stands.
     Timer {

@@ -31,8 +31,10 @@ Singleton {
     readonly property bool isFirstRun: Bridge.online && Agent.name !== "" && Agent.conversation === ""
     // The sheets beside the panel.
     readonly property list<string> sheets: isGuest || !Protocols.hasLayerShell ? [] : ["apps", "windows", "notifications", "controls", "settings"]
-    // The open sheet: "panel", one of `sheets`, or empty.
-    property string sheet: isGuest ? "panel" : ""
+    // The sheet that was asked for: "panel", one of `sheets`, or empty.
+    property string chosenSheet: isGuest ? "panel" : ""
+    // The open sheet. Under the lock there is none, because sway would give it the keys of the password.
+    readonly property string sheet: hasOwnLock ? "" : chosenSheet
     property string page: "conversation"
     // Whether the list of conversations covers the conversation page.
     property bool isInHistory: false
@@ -53,7 +55,7 @@ Singleton {
         if (sheet === "" || on)
             screen = on;
         page = pages.includes(what) ? what : page;
-        sheet = sheets.includes(what) ? what : "panel";
+        chosenSheet = sheets.includes(what) ? what : "panel";
         isInHistory = false;
         wanted();
     }
@@ -70,7 +72,7 @@ Singleton {
     }
 
     function close(): void {
-        sheet = "";
+        chosenSheet = "";
     }
 
     // Another locker's report. Its wrapper also reports an unlock when it could not start, because the
@@ -100,13 +102,14 @@ Singleton {
         if (isBelievedLocked && Bridge.online && report.locked === false)
             report.locked = undefined;
     }
-    onIsFirstRunChanged: Qt.callLater(() => sheet = sheet || (isFirstRun ? "panel" : ""))
+    onIsFirstRunChanged: Qt.callLater(() => chosenSheet = chosenSheet || (isFirstRun && !isLocked ? "panel" : ""))
     onPageChanged: complaint = ""
     onSheetChanged: complaint = ""
 
     Connections {
         function onSummoned(): void {
-            root.open("conversation", null);
+            if (!root.isLocked)
+                root.open("conversation", null);
         }
 
         target: Agent
