@@ -109,6 +109,8 @@ class OnPhoc(OnAnotherCompositor):
         self.find("Notes", "dock")
         self.screenshot("phoc-home")
         self.click("All apps")
+        self.find("Close", "apps")
+        self.wait_for_keyboard(False)
         self.tap_in("Find an app, a window or a memory", "apps", "a")
         self.click("Close")
         self.click("Notes", "dock")

@@ -1,6 +1,5 @@
 import QtQuick
 import Quickshell
-import Quickshell.Io
 import "../kit"
 import "../state"
 
@@ -9,7 +8,6 @@ Rectangle {
     id: root
 
     required property ShellScreen screen
-    property bool hasKeyboard: false
 
     height: Theme.finger
     color: Theme.panel
@@ -45,17 +43,9 @@ Rectangle {
     // Some apps never ask for the on-screen keyboard, and a terminal never lets it go.
     Button {
         anchors { right: parent.right; rightMargin: Theme.gap }
-        visible: root.hasKeyboard
+        visible: OnScreenKeyboard.exists
         icon: "keyboard"
         name: "Keyboard"
-        onClicked: OnScreenKeyboard.toggle()
-    }
-
-    Process {
-        running: root.visible
-        command: ["sh", "-c", `exec ${OnScreenKeyboard.call} org.freedesktop.DBus.Peer.Ping`]
-        stdout: StdioCollector {
-            onStreamFinished: root.hasKeyboard = text !== ""
-        }
+        onClicked: OnScreenKeyboard.show(!OnScreenKeyboard.isUp)
     }
 }

@@ -50,7 +50,7 @@ Sheet {
             Keys.onTabPressed: moveCurrentIndexRight()
             Keys.onBacktabPressed: moveCurrentIndexLeft()
             // Begin at the window before the present one, so that Enter switches between the two.
-            Component.onCompleted: currentIndex = Math.min(1, Apps.toplevels.length - 1)
+            Component.onCompleted: currentIndex = Shell.isTouch ? 0 : Math.min(1, Apps.toplevels.length - 1)
 
             ScrollAid {
                 id: aid
