@@ -12,7 +12,8 @@ Scope {
     }
 
     LazyLoader {
-        active: Shell.isPhone && Apps.isHome && Apps.toplevels.length > 0
+        // Under sway it would take the keys from the lock screen.
+        active: Shell.isPhone && !Shell.isLocked && Apps.isHome && Apps.toplevels.length > 0
 
         Home {}
     }
