@@ -167,7 +167,7 @@ class Lock(Locking):
         self.assertFalse(self.windows("lock"))
 
         run("usermod", "--unlock", "root")
-        self.lock()
+        self.assertEqual(call("lock.now")["status"], "done")
         self.unlock()
 
     def test_idleness_locks_and_the_agent_must_ask_to_change_that(self):
@@ -287,7 +287,9 @@ class Looks(Locking):
         self.settings(motion=False)
         self.begin()
         self.lock()
-        self.see("Battery 64%", "lock")
+        eventually(lambda: run("notify-send", "Clinic", "Your results are in") == "")
+        self.see("Battery 64%  ·  1 unread", "lock")
+        self.assertNotRegex(self.words(), "Clinic|results")
         self.portraits("desktop")
         self.enter("wrong")
         self.see("Wrong password", "lock")

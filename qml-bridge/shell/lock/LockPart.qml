@@ -73,12 +73,7 @@ Scope {
                 }
             })
             methods: ({
-                now: () => {
-                    if (Locker.canLock || Shell.hasOwnLock)
-                        return Locker.attempt(false);
-                    Locker.refresh();
-                    throw Locker.obstacle;
-                },
+                now: () => new Promise((resolve, reject) => Locker.attempt(reason => reason === "" ? resolve() : reject(reason))),
                 after: args => {
                     const failure = Settings.set("lock_after", args.minutes);
                     if (failure !== "")

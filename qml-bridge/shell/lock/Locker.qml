@@ -24,14 +24,13 @@ Singleton {
 
     // Locks the session, or shows why not.
     function lock(): void {
-        attempt(true);
+        attempt(reason => reason !== "" && Flash.show("", `Not locked: ${reason}`, true));
     }
 
     // Checks first, because the password or the PAM file may have changed since the last check.
-    function attempt(mustExplain: bool): void {
-        if (Shell.hasOwnLock)
-            return;
-        pending.mustExplain = mustExplain;
+    // `done` gets the obstacle, or "".
+    function attempt(done: var): void {
+        pending.callbacks.push(done);
         pending.start();
         refresh();
     }
@@ -46,10 +45,9 @@ Singleton {
 
     function decide(): void {
         pending.stop();
-        if (canLock)
+        if (canLock && !Shell.hasOwnLock)
             hold(true);
-        else if (pending.mustExplain)
-            Flash.show("", `Not locked: ${obstacle}`, true);
+        pending.callbacks.splice(0).forEach(done => done?.(Shell.hasOwnLock ? "" : obstacle));
     }
 
     function hold(isWanted: bool): void {
@@ -91,7 +89,7 @@ Singleton {
     Timer {
         id: pending
 
-        property bool mustExplain
+        property var callbacks: []
 
         interval: 1000
         onTriggered: root.decide()
@@ -111,7 +109,7 @@ Singleton {
         function onAsked(request: var): void {
             // logind asks every locker, and another may well answer, so an obstacle is no news here.
             if (request.type === "lock")
-                root.attempt(false);
+                root.attempt(null);
         }
 
         function onStartedChanged(): void {
