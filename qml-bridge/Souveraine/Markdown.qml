@@ -1,7 +1,6 @@
 pragma ComponentBehavior: Bound
 
 import QtQuick
-import Quickshell
 
 // Shows a model's Markdown, without images or raw HTML. Set its width. As `source` grows, only the last block
 // is laid out again, so the cost per word does not rise with the length of the reply.
@@ -26,7 +25,6 @@ TextColumn {
 
     spacing: 10
     whole: source
-    onCopyAsked: text => Quickshell.clipboardText = text
     onSourceChanged: blocks.update()
 
     ListModel {

@@ -1,4 +1,5 @@
 import QtQuick
+import Quickshell
 
 // A column whose `Selectable`s, at any depth, share one selection. After a click on it, Ctrl-A selects all of
 // them and Ctrl-C copies. It leaves every other key to its parents.
@@ -11,8 +12,6 @@ Column {
 
     // The user has begun to select text.
     signal selecting
-    // The user has pressed Ctrl-C on a selection.
-    signal copyAsked(text: string)
 
     function parts(item: Item): var {
         return item instanceof Selectable ? [item] : Array.from(item.children).reduce((found, child) => found.concat(parts(child)), []);
@@ -35,7 +34,7 @@ Column {
         const copied = event.matches(StandardKey.Copy) ? selectedText() : "";
         event.accepted = copied !== "" || event.matches(StandardKey.SelectAll);
         if (copied !== "") {
-            copyAsked(copied);
+            Quickshell.clipboardText = copied;
         } else if (event.accepted) {
             parts(root).forEach(it => it.selectAll());
             selecting();

@@ -141,8 +141,11 @@ class Messages(Talk):
         place = self.view()
         self.click("Close")
         self.miss("Talk tab")
+        self.assertNotIn("An answer is waiting", self.words("bar"))
         run(PROGRAM, "ask", "Meanwhile")
+        self.see("An answer is waiting", "bar")
         self.ipc("panel", "open")
+        self.miss("An answer is waiting", "bar")
         eventually(lambda: self.assertEqual(self.view(), place) or True)
         self.ipc("report", "locked", "true")
         self.see("Kept private")
@@ -208,6 +211,18 @@ class Panel(Talk):
         eventually(lambda: self.windows("panel")[0]["size"][1] < height)
         self.say("And back")
         self.see("And back | ok")
+
+    def test_a_click_elsewhere_closes_any_other_sheet(self):
+        self.begin()
+        self.ipc("panel", "page", "controls")
+        self.point(100, 300)
+
+        def click():
+            sway("seat seat0 cursor press button1", "seat seat0 cursor release button1")
+            return not self.windows("controls")
+
+        eventually(lambda: self.windows("controls"))
+        eventually(click)
 
     def test_only_a_long_reply_keeps_the_session_awake(self):
         def inhibitors():

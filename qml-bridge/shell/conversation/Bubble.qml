@@ -1,5 +1,4 @@
 import QtQuick
-import Quickshell
 import "../../Souveraine"
 import "../kit"
 
@@ -40,7 +39,6 @@ Item {
             x: Theme.inset + 2
             y: Theme.gap + 2
             whole: root.text
-            onCopyAsked: text => Quickshell.clipboardText = text
 
             Prose {
                 id: words

@@ -37,14 +37,6 @@ Loader {
         border.color: Theme.accent
     }
 
-    Connections {
-        function onSelecting(): void {
-            root.selecting();
-        }
-
-        target: root.column
-    }
-
     readonly property Component userMessage: Speech {
         row: root.index
         text: root.text
@@ -59,6 +51,7 @@ Loader {
             marks: root.marks
             // A search hit may be in the folded part.
             isUnfolded: Reading.unfolded.includes(root.entry) !== root.isFound
+            column.onSelecting: root.selecting()
             onFoldToggled: {
                 root.unfolded();
                 Reading.toggleFold(root.entry);
@@ -81,6 +74,7 @@ Loader {
             topPadding: Theme.tight
             source: root.text
             marks: root.marks
+            onSelecting: root.selecting()
         }
     }
 

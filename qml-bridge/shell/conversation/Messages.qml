@@ -125,9 +125,11 @@ List {
         isFollowing = false;
         releaseRow();
     }
-    onMovementEnded: {
+    onMovementEnded: scrolled()
+    aid.onScrolled: scrolled()
+    onScrolled: {
         isFollowing = atYEnd;
-        scrolled();
+        releaseRow();
     }
     onIsFollowingChanged: Qt.callLater(savePlace)
     onContentYChanged: {
@@ -153,16 +155,6 @@ List {
         }
 
         target: Agent.transcript
-    }
-
-    Connections {
-        function onScrolled(): void {
-            root.isFollowing = root.atYEnd;
-            root.releaseRow();
-            root.scrolled();
-        }
-
-        target: root.aid
     }
 
     Button {

@@ -13,9 +13,9 @@ Scope {
 
     required property bool hasKeyboard
     required property bool hasPointer
-    // Whether it is enough to move the pointer elsewhere, or to focus another window. The first click or turn
-    // of the wheel then reaches the app.
-    property bool yieldsToPointer: false
+    // A sheet beside apps gives the focus up when the pointer moves elsewhere or another window is focused, so
+    // that the first click or turn of the wheel reaches the app. Any other sheet closes at a click elsewhere.
+    property bool isBesideApps: false
     property bool isHeld: false
     property bool hadPointer: false
     // The window that had the focus last. None is active while the sheet has it.
@@ -24,7 +24,13 @@ Scope {
     // Whenever any layer comes or goes, such as a notification, sway moves a focus that is not held to an app.
     readonly property bool isAtRisk: hasKeyboard && hasPointer && ToplevelManager.toplevels.values.length > 0 && Boolean(Quickshell.env("SWAYSOCK"))
 
-    onIsAtRiskChanged: isHeld = isHeld || (isAtRisk && !Shell.isPhone)
+    onIsAtRiskChanged: {
+        if (!isAtRisk || isHeld || Shell.isPhone)
+            return;
+        // The windows below are such layers, so they wait until the hold has reached sway.
+        graceTimer.restart();
+        isHeld = true;
+    }
     onIsHeldChanged: hadPointer = hasPointer
     onHasPointerChanged: hadPointer = hadPointer || hasPointer
     Component.onCompleted: {
@@ -35,7 +41,7 @@ Scope {
     Connections {
         function onActiveToplevelChanged(): void {
             const active = ToplevelManager.activeToplevel;
-            if (active && root.lastActive && active !== root.lastActive && root.yieldsToPointer)
+            if (active && root.lastActive && active !== root.lastActive && root.isBesideApps)
                 root.isHeld = false;
             root.lastActive = active ?? root.lastActive;
         }
@@ -67,7 +73,7 @@ Scope {
     }
 
     Variants {
-        model: root.isHeld && Shell.sheet !== "" ? Quickshell.screens : []
+        model: ((root.isHeld && !graceTimer.running) || !(root.isBesideApps || Shell.isPhone)) && Shell.sheet !== "" ? Quickshell.screens : []
 
         PanelWindow {
             required property ShellScreen modelData
@@ -89,10 +95,10 @@ Scope {
                 }
 
                 anchors.fill: parent
-                hoverEnabled: root.yieldsToPointer
+                hoverEnabled: root.isBesideApps
                 acceptedButtons: Qt.AllButtons
-                onClicked: root.isHeld = false
-                onWheel: root.isHeld = false
+                onClicked: root.isBesideApps ? root.isHeld = false : Shell.close()
+                onWheel: root.isHeld = root.isHeld && !root.isBesideApps
                 onEntered: pressed || notice()
                 onPositionChanged: pressed || notice()
             }

@@ -13,7 +13,7 @@ PanelWindow {
     // How much of the window's width the card and its margins take, at the right. The rest takes no input.
     property real usedWidth: width
     // Whether the user works in apps while it is open.
-    property alias isBesideApps: claim.yieldsToPointer
+    property alias isBesideApps: claim.isBesideApps
     default property alias content: body.data
 
     // A key press that no child has handled.

@@ -32,6 +32,24 @@ Page {
         titleLines: 3
     }
 
+    // A line for an item of a list, with a button that takes it off the list.
+    component Removable: Line {
+        id: item
+
+        required property var modelData
+        required property string verb
+
+        signal removed
+
+        title: modelData.text
+
+        Button {
+            icon: "close"
+            name: `${item.verb}: ${item.title}`
+            onClicked: item.removed()
+        }
+    }
+
     Scroller {
         id: scroller
 
@@ -46,22 +64,13 @@ Page {
         Repeater {
             model: root.thoughts
 
-            Line {
-                id: thought
-
-                required property var modelData
-
+            Removable {
                 icon: "spark"
                 iconColor: Theme.muse
-                title: modelData.text
                 titleLines: 8
                 subtitle: `${Words.when(modelData.time)} · from ${Words.origin(modelData.source)}`
-
-                Button {
-                    icon: "close"
-                    name: `Dismiss: ${thought.title}`
-                    onClicked: Inbox.dismiss(thought.modelData.id, Shell.complain)
-                }
+                verb: "Dismiss"
+                onRemoved: Inbox.dismiss(modelData.id, Shell.complain)
             }
         }
 
@@ -74,20 +83,11 @@ Page {
         Repeater {
             model: Reminders.coming
 
-            Line {
-                id: reminder
-
-                required property var modelData
-
+            Removable {
                 icon: "bell"
-                title: modelData.text
                 subtitle: modelData.repeats || !modelData.next ? Words.sentence(modelData.when) : Words.when(modelData.next)
-
-                Button {
-                    icon: "close"
-                    name: `Cancel: ${reminder.title}`
-                    onClicked: Reminders.cancel(reminder.modelData.name, Shell.complain)
-                }
+                verb: "Cancel"
+                onRemoved: Reminders.cancel(modelData.name, Shell.complain)
             }
         }
 
@@ -99,12 +99,9 @@ Page {
         Repeater {
             model: Todos.open
 
-            Line {
+            Removable {
                 id: todo
 
-                required property var modelData
-
-                title: modelData.text
                 leading: Item {
                     width: 20
                     height: 20
@@ -117,12 +114,8 @@ Page {
                         onClicked: Todos.mark(todo.modelData.name, "done", Shell.complain)
                     }
                 }
-
-                Button {
-                    icon: "close"
-                    name: `Drop: ${todo.title}`
-                    onClicked: Todos.mark(todo.modelData.name, "dropped", Shell.complain)
-                }
+                verb: "Drop"
+                onRemoved: Todos.mark(modelData.name, "dropped", Shell.complain)
             }
         }
 

@@ -10,7 +10,6 @@ import "../../Souveraine"
 Singleton {
     readonly property date now: clock.date
     readonly property bool isAlone: !Bridge.online && Bridge.trouble !== ""
-    readonly property bool isQuiet: Body.value("user.do_not_disturb") === true
 
     // In percent, or -1 while it is unknown.
     readonly property real battery: {

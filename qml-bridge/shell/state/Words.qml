@@ -14,6 +14,7 @@ Singleton {
         "apps.launch": ["apps", "Start an app"],
         "atmosphere": ["drop", "Change the atmosphere"],
         "bash": ["terminal", "Run a command"],
+        "bluetooth": ["bluetooth"],
         "body": ["pulse", "Sense the device"],
         "dock.autohide": ["pin", "Hide or show the dock"],
         "dock.move": ["pin", "Move on the dock"],
@@ -43,6 +44,7 @@ Singleton {
         "schedule.cancel": ["bell", "Cancel a reminder"],
         "schedule.remind": ["bell", "Set a reminder"],
         "skill": ["book", "Read a skill"],
+        "sound": ["speaker", "Choose the sound output"],
         "subagent": ["talk", "Hand work on"],
         "todo": ["check"],
         "todo.add": ["check", "Add a todo"],
@@ -51,6 +53,8 @@ Singleton {
         "wallpaper.list": ["picture", "List the wallpapers"],
         "wallpaper.set": ["picture", "Change the wallpaper"],
         "web.fetch": ["globe", "Read a web page"],
+        "wifi": ["wifi", "Turn Wi-Fi on or off"],
+        "workspaces": ["windows", "Go to a workspace"],
         "write": ["file", "Write a file"]
     })
 
