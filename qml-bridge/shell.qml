@@ -8,6 +8,7 @@ import "shell"
 import "shell/consent"
 import "shell/desk"
 import "shell/kit"
+import "shell/notifications"
 import "shell/panel"
 import "shell/state"
 import "shell/voice"
@@ -17,6 +18,8 @@ ShellRoot {
 
     readonly property bool hasLayers: Protocols.isKnown && Protocols.hasLayerShell
     readonly property bool hasOnlyWindows: Protocols.isKnown && !Protocols.hasLayerShell
+    // Wakes the notification server at once after a reload. Until then Quickshell discards what arrives.
+    readonly property bool isServing: Notifications.isServing
 
     // There is no bar to open the panel from.
     onHasOnlyWindowsChanged: hasOnlyWindows && Shell.open("conversation", null)

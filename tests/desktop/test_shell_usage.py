@@ -153,7 +153,8 @@ class Usage(Person):
         sway(f"output {name} mode 1024x768")
 
         def on(screen):
-            return sorted(window["name"] for window in self.windows() if window["screen"] == screen)
+            # While the panel holds the keyboard, each screen also has an invisible window that notices a click.
+            return sorted(it["name"] for it in self.windows() if it["screen"] == screen and it["name"] != "elsewhere")
 
         eventually(lambda: on(name) == ["backdrop", "bar", "dock"])
         self.type("Half a thought")

@@ -1,6 +1,7 @@
 import QtQuick
 import "../../Souveraine"
 import "../kit"
+import "../state"
 
 // A ring that shows how full the context window is.
 Row {
@@ -32,6 +33,8 @@ Row {
     }
 
     Caption {
+        // The button that hides an on-screen keyboard needs the room.
+        visible: !OnScreenKeyboard.isWanted
         text: `${Math.round(root.share * 100)}%${hover.hovered ? " of the context" : ""}`
         color: root.isHigh ? Theme.danger : Theme.faint
     }
