@@ -125,6 +125,11 @@ class Bar(Laptop):
         self.click("Agent", "bar")
         self.miss("An answer is waiting")
 
+        self.find("Notifications", "bar")
+        run("notify-send", "The kiln has cooled")
+        self.click("Notifications, 1 unread", "bar")
+        self.see("The kiln has cooled", "notifications")
+
 
 class OnLabwc(OnAnotherCompositor):
     def test_workspaces_by_ext_workspace(self):

@@ -298,7 +298,7 @@ class AtRest(Laptop):
         print(f"first frame after {first:.2f} s, then after {statistics.median(later):.2f} s", end=" ... ")
         for name, pid in (("shell", self.shell.pid), ("bridge", bridge)):
             resident, anonymous = (status(pid, field) / 1024 for field in ("VmRSS", "RssAnon"))
-            print(f"{name}: {resident:.0f} MiB resident, {anonymous:.0f} MiB anonymous", end=" ... ", flush=True)
+            print(f"{name}: {resident:.1f} MiB resident, {anonymous:.1f} MiB anonymous", end=" ... ", flush=True)
 
     def time_first_frame(self):
         """The seconds from starting the shell until it hands the compositor its first buffer."""
@@ -355,10 +355,16 @@ class Portraits(Scene, Locking):
 
     def test_portraits(self):
         self.resize(DESKTOP, scale=2)
+        self.write(".souveraine/shell.json", '{"motion": false}')
         self.populate()
         self.send_request()
+        run("notify-send", "--app-name=Kiln", "--expire-time=0", "Cone 10 reached", "Holding for 20 minutes.")
+        self.see("Cone 10 reached")
         talk = self.take()
+        self.click("Notifications, 2 unread", "bar")
+        self.miss("unread")
         self.click("All apps")
+        eventually(lambda: any(window["hasKeyboard"] for window in self.windows("apps")))
         self.type("fire")
         self.see("kiln fires", "apps")
         launcher = self.take()
@@ -371,6 +377,8 @@ class Portraits(Scene, Locking):
         self.see("Workspace", "controls")
         controls = self.take()
         self.click("Close")
+        sway("[app_id=notes] kill")
+        self.find("Photos", "dock")
         home = self.take()
         self.set_colours("dark", "ocean")
         self.click("Agent", "bar")
