@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 from gi.repository import Gio, GLib
-from person import PHONE, Person, surface
+from person import LOADED, PHONE, Person, ask_sway, surface, sway
 from PIL import Image, ImageOps
 from support import PROGRAM, belief, believes, call, eventually, run, souveraine
 
@@ -223,13 +223,20 @@ class Popups(Notified):
         believes("user.do_not_disturb", True)
         self.assertTrue(souveraine("surface", "state", "quiet")["on"])
 
-    def test_a_reload_keeps_them(self):
+    def test_a_lost_screen_and_a_reload_lose_nothing(self):
         self.serve()
+        sway("create_output")
+        name = ask_sway("outputs")[-1]["name"]
+        self.addCleanup(lambda: len(ask_sway("outputs")) > 1 and sway(f"output {name} unplug"))
+        sway(f"focus output {name}")
         notify("Before")
-        self.see("Before", "popups")
+        eventually(lambda: [it["screen"] for it in self.windows("popups")] == [name])
+        sway(f"output {name} unplug")
+        eventually(lambda: [it["screen"] for it in self.windows("popups")] == ["HEADLESS-1"])
+
         with open(self.config[1] / "shell.qml", "a") as file:
             file.write("\n")
-        eventually(lambda: (self.home / "shell.log").read_text().count("Configuration Loaded") == 2)
+        eventually(lambda: (self.home / "shell.log").read_text().count(LOADED) == 2)
         eventually(lambda: counts()["count"] == 1)
         notify("After")
         eventually(lambda: counts()["count"] == 2)

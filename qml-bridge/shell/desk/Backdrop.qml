@@ -17,8 +17,5 @@ PanelWindow {
     WlrLayershell.layer: WlrLayer.Background
     WlrLayershell.namespace: "souveraine-backdrop"
 
-    Wallpaper {
-        anchors.fill: parent
-        hasClock: true
-    }
+    Wallpaper { anchors.fill: parent; hasClock: true }
 }

@@ -96,19 +96,14 @@ Scope {
     }
 
     onContentChanged: Qt.callLater(announce)
+    Component.onCompleted: source.closed.connect(reason => {
+        isExpired = true;
+        if (reason !== NotificationCloseReason.Expired)
+            Notifications.remove(root);
+    })
 
     // Keeps the text and the picture after the notification has closed.
     RetainableLock { object: root.source; locked: true }
-
-    Connections {
-        function onClosed(reason: int): void {
-            root.isExpired = true;
-            if (reason !== NotificationCloseReason.Expired)
-                Notifications.remove(root);
-        }
-
-        target: root.source
-    }
 
     Timer {
         id: countdown

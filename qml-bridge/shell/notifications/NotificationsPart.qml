@@ -19,19 +19,17 @@ Scope {
     }
 
     onSettingChanged: Qt.callLater(Notifications.volunteer)
-    Component.onCompleted: {
-        Qt.callLater(Notifications.volunteer);
-        Qt.callLater(Quiet.sync);
-    }
+    Component.onCompleted: [Notifications.volunteer, Quiet.sync].forEach(it => Qt.callLater(it))
 
     // The newest window of a layer lies on top. So the popups wait while a sheet slides in, and then show anew.
+    // That also brings them back from a screen that is gone.
     Timer {
         id: sliding
 
-        readonly property string sheet: Shell.isAsking ? "consent" : Shell.sheet
+        readonly property string scene: [Shell.sheet, Shell.isAsking, Quickshell.screens.length].join()
 
         interval: 250
-        onSheetChanged: restart()
+        onSceneChanged: restart()
     }
 
     LazyLoader {
@@ -44,9 +42,7 @@ Scope {
         id: history
 
         name: "notifications"
-        sheet: History {
-            reveal: history.reveal
-        }
+        sheet: History { reveal: history.reveal }
     }
 
     LazyLoader {

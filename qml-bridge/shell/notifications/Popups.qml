@@ -15,7 +15,6 @@ PanelWindow {
     readonly property var ranked: [2, 1, 0].reduce((all, rank) => all.concat(Notifications.popups.filter(it => it.rank === rank)), [])
     // Those that matter most, in the order of their arrival, so that a new one moves no other's buttons.
     readonly property var shown: Notifications.popups.filter(it => ranked.indexOf(it) < (room.height < Theme.narrow ? 1 : Shell.isPhone ? 2 : 3)).reverse()
-    readonly property int more: Notifications.popups.length - shown.length
 
     anchors { top: true; right: true }
     implicitWidth: Math.min(room.width, stack.width + Theme.padding + Math.max(0, sheetWidth - Theme.gap))
@@ -57,10 +56,10 @@ PanelWindow {
 
         Button {
             x: parent.width - width
-            visible: root.more > 0
+            visible: root.ranked.length > root.shown.length
             fill: Theme.panel
             edge: Theme.edge
-            text: `${root.more} more`
+            text: `${root.ranked.length - root.shown.length} more`
             onClicked: Shell.open("notifications", root.screen)
         }
     }

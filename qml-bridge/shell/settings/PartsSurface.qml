@@ -5,7 +5,6 @@ import "../state"
 // misses reminders, so turning those off needs consent.
 Surface {
     readonly property var guarded: ["lock", "notifications"]
-    readonly property var guardedPart: ({ name: "part", type: "choice", options: guarded })
 
     function save(key: string, value: var): void {
         const failure = Settings.set(key, value);
@@ -26,14 +25,14 @@ Surface {
             },
             enable: {
                 summary: "Turn on the lock screen or notifications",
-                parameters: [guardedPart],
+                parameters: [{ name: "part", type: "choice", options: guarded }],
                 effect: "reversible",
                 expect: { at: "/on/$part", equals: true },
                 undo: { method: "disable", arguments: { part: "$part" } }
             },
             disable: {
                 summary: "Turn off the lock screen or notifications",
-                parameters: [guardedPart],
+                parameters: [{ name: "part", type: "choice", options: guarded }],
                 effect: "disruptive",
                 expect: { at: "/on/$part", equals: false },
                 undo: { method: "enable", arguments: { part: "$part" } }

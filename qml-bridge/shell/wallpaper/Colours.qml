@@ -10,6 +10,7 @@ Scope {
 
     readonly property string picture: Settings.values.wallpaper_colors ? Wallpapers.path : ""
     readonly property bool isDue: Bridge.online && picture !== (taken.values.picture ?? "")
+    readonly property bool isGone: isDue && picture === ""
     readonly property bool isOurs: Atmosphere.name.toLowerCase() === taken.values.seed
 
     // The most vivid colour of the hue that fills most of the picture, or "" if the picture is grey. Each of
@@ -32,18 +33,7 @@ Scope {
             Atmosphere.set(seed || before, Shell.complain);
     }
 
-    function take(): void {
-        if (String(quantizer.source) !== "" && quantizer.colors.length > 0)
-            adopt(liveliest(Array.from(quantizer.colors)));
-    }
-
-    function restore(): void {
-        if (isDue && picture === "")
-            adopt("");
-    }
-
-    onIsDueChanged: Qt.callLater(restore)
-    onPictureChanged: Qt.callLater(restore)
+    onIsGoneChanged: Qt.callLater(() => isGone && adopt(""))
 
     StateFile {
         id: taken
@@ -52,11 +42,9 @@ Scope {
     }
 
     ColorQuantizer {
-        id: quantizer
-
-        source: root.isDue && root.picture !== "" ? Wallpapers.source : ""
+        source: root.isDue && Wallpapers.source === Wallpapers.url(root.picture) ? Wallpapers.source : ""
         depth: 5
         rescaleSize: 64
-        onColorsChanged: Qt.callLater(root.take)
+        onColorsChanged: Qt.callLater(() => String(source) !== "" && colors.length > 0 && root.adopt(root.liveliest(Array.from(colors))))
     }
 }

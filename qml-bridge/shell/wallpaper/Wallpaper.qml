@@ -15,10 +15,7 @@ Rectangle {
     color: Theme.ground
     clip: true
 
-    Hills {
-        anchors.fill: parent
-        visible: !root.isPicture
-    }
+    Hills { anchors.fill: parent; visible: !root.isPicture }
 
     Photo {
         anchors.fill: parent
@@ -55,7 +52,7 @@ Rectangle {
         Fault {
             width: time.width
             leftPadding: 0
-            cause: Shell.mustHide ? "" : Wallpapers.fault
+            cause: Shell.mustHide ? "" : Settings.fault || Wallpapers.fault
             text: cause
         }
     }
