@@ -6,9 +6,10 @@ import os
 import re
 from pathlib import Path
 
-from person import PHONE, Person
+from person import PHONE
 from PIL import Image, ImageColor, ImageDraw, ImageOps
 from support import PROGRAM, Handler, call, eventually, run, souveraine
+from test_lock import Locking
 
 RED, GREEN, BLUE = (200, 30, 30), (30, 160, 60), (30, 60, 200)
 PARTS = "Lock screen", "Volume and brightness popup", "Notifications", "Launcher", "Backdrop", "Dock", "Bar"
@@ -29,7 +30,9 @@ def dunes():
     return picture
 
 
-class Configured(Person):
+class Configured(Locking):
+    """The user has a password, so the page offers the lock's idle time."""
+
     def setUp(self):
         super().setUp()
         self.file = self.home / ".souveraine/shell.json"
@@ -272,3 +275,10 @@ class SettingsOnAPhone(Configured):
 
     def test_portraits(self):
         self.portraits("phone")
+        self.click("Bar", "settings")
+        eventually(lambda: not self.windows("bar"))
+        self.assertFalse(next(it["isReady"] for it in self.items("settings") if it["name"] == "Dock"))
+        self.tab_to("15")
+        self.keys("Return")
+        self.see("After 15 min")
+        self.screenshot("settings-phone-idle")

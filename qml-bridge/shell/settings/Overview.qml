@@ -49,7 +49,7 @@ Page {
                 required property string modelData
 
                 text: Words.sentence(modelData)
-                padding: text.length > 2 ? Theme.gap : Theme.padding
+                implicitWidth: text.length > 3 ? 56 : Theme.finger
                 kind: modelData === choices.chosen ? "tonal" : "plain"
                 onClicked: choices.picked(modelData)
             }
@@ -104,6 +104,8 @@ Page {
                 title: modelData[2]
                 subtitle: root.notes[key] ?? ""
                 subtitleLines: 4
+                // A phone needs one of the two to come back here.
+                enabled: !(Shell.isPhone && isOn && ["bar", "dock"].includes(key) && Settings.isOn("bar") !== Settings.isOn("dock"))
                 trailing: Switch { isOn: row.isOn; canPress: false }
                 Accessible.checked: isOn
                 onClicked: Shell.complain(Settings.set(key, !isOn))
@@ -111,12 +113,12 @@ Page {
         }
 
         Choices {
-            visible: Settings.isOn("lock")
+            visible: Settings.isOn("lock") && Locker.canLock
             icon: "moon"
-            title: "When idle"
-            subtitle: chosen === "never" ? "Never lock" : `Lock after ${chosen} min`
-            options: ["never", "5", "15", "30"]
-            chosen: Settings.values.lock_after || "never"
+            title: "Idle lock"
+            subtitle: chosen === "off" ? "Never" : `After ${chosen} min`
+            options: ["off", "5", "15", "30"]
+            chosen: Settings.values.lock_after || "off"
             onPicked: option => Shell.complain(Settings.set("lock_after", Number(option) || 0))
         }
     }

@@ -41,8 +41,6 @@ Scope {
     LazyLoader {
         active: Settings.isOn("backdrop")
 
-        WallpaperSurface {
-            Colours {}
-        }
+        WallpaperSurface { Colours {} }
     }
 }
