@@ -17,6 +17,8 @@ Sheet {
     readonly property bool hasMatch: results.reflex !== "" || results.matches.length > 0
     // A memory or the agent is selected only if the user moves there.
     readonly property int selected: chosenIndex >= 0 ? chosenIndex : hasMatch ? 0 : -1
+    // A phone on its side has room for a row above its keyboard only if the field moves into the header.
+    readonly property bool isLow: height < 200
 
     function select(index: int): void {
         chosen = results.rows[Math.max(0, Math.min(results.rows.length - 1, index))]?.key ?? "";
@@ -82,13 +84,14 @@ Sheet {
 
     Page {
         anchors.fill: parent
-        title: "Apps"
+        title: root.isLow ? "" : "Apps"
         aid: list.aid
 
         Field {
             id: field
 
-            anchors { left: parent.left; right: parent.right; margins: Theme.gap }
+            anchors { left: parent.left; right: parent.right; margins: Theme.gap; rightMargin: root.isLow ? Theme.target * 2.5 : Theme.gap }
+            y: root.isLow ? Theme.tight - Theme.target : 0
             icon: "search"
             placeholder: "Find an app, a window or a memory"
             maximumHeight: 0
@@ -112,7 +115,7 @@ Sheet {
         List {
             id: list
 
-            anchors { fill: parent; topMargin: field.height + (notice.visible ? notice.height : 0) + Theme.gap; bottomMargin: Theme.gap }
+            anchors { fill: parent; topMargin: field.y + field.height + (notice.visible ? notice.height : 0) + Theme.gap; bottomMargin: Theme.gap }
             model: ScriptModel {
                 // Keys, because the model does not update an object that it has moved.
                 values: results.rows.map(row => row.key)
