@@ -32,8 +32,12 @@ pub async fn protocols(environment: &Environment) -> Result<Vec<String>, SourceE
 
 pub async fn check_lock(environment: &Environment) -> Result<Pam, Obstacle> {
     let obstacle = |reason, fix| Err(Obstacle { reason, fix });
-    let protocols = protocols(environment).await.unwrap_or_default();
-    if !protocols.iter().any(|name| name == "ext_session_lock_manager_v1") {
+    let may_lock = match protocols(environment).await {
+        Ok(protocols) => protocols.iter().any(|name| name == "ext_session_lock_manager_v1"),
+        // A machine that is swapping must lock too.
+        Err(error) => error.health == Health::Silent,
+    };
+    if !may_lock {
         return obstacle(
             "this compositor does not let other programs lock the screen",
             "Use your desktop's own lock.",

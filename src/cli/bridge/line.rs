@@ -31,6 +31,13 @@ pub enum Command {
         #[serde(default)]
         plain: bool,
     },
+    /// Renders Markdown in parts that the shell can lay out one by one.
+    Blocks {
+        text: String,
+        /// The text is not Markdown.
+        #[serde(default)]
+        plain: bool,
+    },
     /// Makes an attachment of a file, given by its path or its `file:` URL.
     Attach {
         path: String,

@@ -1,6 +1,7 @@
 //! The `bridge` command, which exposes the D-Bus API as JSON lines, since QML has no D-Bus client.
 //! `docs/own-shell.md` describes the format.
 
+mod blocks;
 mod calls;
 mod capture;
 mod launcher;
@@ -189,6 +190,9 @@ impl Bridge {
             Command::Markdown { text, plain } => {
                 let render = if plain { rich_text::render_plain } else { rich_text::render };
                 reply(id, Ok(vec![render(&text).into()]));
+            }
+            Command::Blocks { text, plain } => {
+                reply(id, Ok(blocks::render(&text, plain).iter().map(|block| json!(block)).collect()));
             }
             Command::Attach { path } => {
                 reply_later(id, async move { Ok(vec![json!(capture::file(&path, &environment).await?)]) });
