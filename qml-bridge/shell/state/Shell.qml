@@ -43,8 +43,7 @@ Singleton {
     property ShellScreen screen: null
     // The error message of the user's last action, or empty.
     property string complaint
-    // The search result to jump to: the id of a conversation entry, or the path of a memory file.
-    property string soughtEntry
+    // The search result to jump to: the path of a memory file.
     property string soughtFile
 
     // Asks the sheet to take the keyboard focus, even if it was already open.
