@@ -34,6 +34,7 @@ class Bar(Laptop):
         self.ipc("report", "locked", "true")
         self.miss("<img", "bar")
         self.miss("mail", "bar")
+        self.see("Workspace 10", "bar")
         self.ipc("report", "locked", "false")
         sway("workspace 5")
         self.miss("Focused window")

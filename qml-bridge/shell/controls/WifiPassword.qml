@@ -2,6 +2,7 @@ pragma ComponentBehavior: Bound
 
 import QtQuick
 import "../kit"
+import "../state"
 
 // Asks for a network's password, and takes the focus when it appears. `Field` cannot hide its text.
 TextInput {
@@ -21,6 +22,7 @@ TextInput {
     // Qt's own caret blinks, which would draw two frames a second.
     cursorDelegate: Rectangle { width: 2; visible: root.activeFocus; color: Theme.accent }
     onCursorVisibleChanged: cursorVisible = false
+    onActiveFocusChanged: activeFocus && (OnScreenKeyboard.field = root)
     Accessible.name: "Password"
     // Later, so that the list has made room and can scroll to it.
     Component.onCompleted: Qt.callLater(forceActiveFocus)

@@ -34,7 +34,7 @@ Flickable {
                 required property int index
 
                 // Some tools put window titles into the names.
-                text: Shell.mustHide ? index + 1 : modelData?.name.replace(/^(.{16}).{2,}/, "$1…") ?? ""
+                text: Shell.mustHide ? parseInt(modelData?.name) || index + 1 : modelData?.name.replace(/^(.{16}).{2,}/, "$1…") ?? ""
                 name: `Workspace ${text}${modelData?.urgent ? ", urgent" : ""}`
                 width: Math.max(implicitWidth, Shell.isTouch ? Theme.finger : 0)
                 height: Shell.isTouch ? Theme.finger : 26
