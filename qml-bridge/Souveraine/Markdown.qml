@@ -8,6 +8,10 @@ TextColumn {
     id: root
 
     property string source
+    // Whether `source` is plain text instead of Markdown. Only its web addresses then become links.
+    property bool isPlain: false
+    // The width that plain text takes.
+    property real textWidth: 0
     property color color: "black"
     property color linkColor: color
     property color selectionColor: "lightblue"
@@ -25,73 +29,52 @@ TextColumn {
 
     spacing: 10
     whole: source
-    onSourceChanged: blocks.update()
+    Component.onDestruction: Bridge.forget(blocks.call)
 
     ListModel {
         id: blocks
 
-        // A block of prose ends at the first paragraph break after this many characters.
-        readonly property int splitAfter: 800
-        // The source and the number of the blocks that appended text cannot change.
-        property string stablePrefix
-        property int stableCount: 0
+        readonly property var inputs: [root.source, Bridge.started]
+        // The source of the last request. Only one is in flight at a time.
+        property string sent
+        property int call: 0
+
+        // Plain text of about the right height, so that a list does not jump when the blocks arrive.
+        function placeholder(): var {
+            const escaped = root.source.replace(/&/g, "&amp;").replace(/</g, "&lt;");
+            const html = root.isPlain ? escaped : `<p>${escaped.trim().replace(/\n\n+/g, "</p><p>").replace(/\n/g, "<br>")}</p>`;
+            return { start: 0, body: root.source, html: html, isCode: false, language: "", columns: 0 };
+        }
 
         function update(): void {
-            const isAppend = stablePrefix !== "" && root.source.startsWith(stablePrefix) && /\S/.test(root.source.slice(stablePrefix.length));
-            const from = isAppend ? stablePrefix.length : 0;
-            const first = isAppend ? stableCount : 0;
-            const found = split(root.source.slice(from));
-            found.forEach((block, index) => set(first + index, { body: block.lines.join("\n"), isCode: block.fence !== "", language: block.language, columns: block.columns }));
-            if (count > first + found.length)
-                remove(first + found.length, count - first - found.length);
-            // A line that is not whole yet may still turn out to belong to the block before it.
-            const open = found[Math.max(found.length - 2, 0)];
-            stablePrefix = open ? root.source.slice(0, from + open.start) : "";
-            stableCount = first + Math.max(found.length - 2, 0);
-        }
-
-        // The number of columns if these lines begin a table, and otherwise 0.
-        function countColumns(header: string, rule: string): int {
-            if (!header.includes("|") || !rule.includes("|") || /^\s*(>|[-*+] |\d+[.)] )/.test(header))
-                return 0;
-            const cells = line => line.trim().replace(/\\\|/g, "").replace(/^\||\|$/g, "").split("|");
-            const rules = cells(rule);
-            return rules.every(it => /^:?-+:?$/.test(it.trim())) && rules.length === cells(header).length ? rules.length : 0;
-        }
-
-        function split(text: string): var {
-            const found = [];
-            let block = null, offset = 0, previous = "";
-            const lines = text.split("\n");
-            lines.forEach((line, index) => {
-                const fence = /^(\s*)(`{3,}(?=[^`]*$)|~{3,})\s*(\S*)/.exec(line);
-                const begin = more => found.push(block = Object.assign({ start: offset, lines: [], fence: "", language: "", columns: 0 }, more));
-                const columns = block?.fence || block?.columns ? 0 : countColumns(line, lines[index + 1] ?? "");
-                if (block?.fence) {
-                    if (fence?.[2].startsWith(block.fence) && fence[3] === "")
-                        block = null;
-                    else
-                        block.lines.push(line.startsWith(block.indent) ? line.slice(block.indent.length) : line);
-                } else if (fence) {
-                    begin({ indent: fence[1], fence: fence[2], language: fence[3] });
-                } else if (block?.columns && !line.includes("|")) {
-                    block = null;
-                    if (line.trim() !== "")
-                        begin({ lines: [line] });
-                } else if (columns > 0) {
-                    begin({ columns: columns, lines: [line.trim()] });
-                } else if (block?.columns) {
-                    block.lines.push(line.trim());
-                } else {
-                    if (block ? previous === "" && /^\S/.test(line) && offset - block.start > splitAfter : line.trim() !== "")
-                        begin({});
-                    block?.lines.push(line);
+            if (sent === "" || !root.source.startsWith(sent)) {
+                Bridge.forget(call);
+                call = 0;
+                sent = "";
+                replace(0, 0, root.source === "" ? [] : [placeholder()]);
+            }
+            if (call !== 0 || sent === root.source || !Bridge.started)
+                return;
+            // A line that was not whole may turn out to belong to the block before the last.
+            const kept = Math.max(count - 2, 0), from = kept > 0 ? get(kept).start : 0;
+            sent = root.source;
+            call = Bridge.request({ type: "blocks", text: sent.slice(from), plain: root.isPlain }, found => {
+                call = 0;
+                sent = found ? sent : "";
+                if (found) {
+                    replace(kept, from, found);
+                    update();
                 }
-                offset += line.length + 1;
-                previous = line;
             });
-            return found;
         }
+
+        function replace(kept: int, from: int, found: var): void {
+            found.forEach((block, index) => set(kept + index, Object.assign(block, { start: from + block.start })));
+            if (count > kept + found.length)
+                remove(kept + found.length, count - kept - found.length);
+        }
+
+        onInputsChanged: update()
     }
 
     component Styled: Prose {
@@ -105,7 +88,10 @@ TextColumn {
     }
 
     readonly property Component prose: Styled {
-        source: (parent as MarkdownBlock)?.body ?? ""
+        readonly property string inner: (parent as MarkdownBlock)?.html ?? ""
+
+        html: root.isPlain ? `<div align="left">${inner}</div>` : inner
+        onContentWidthChanged: root.textWidth = contentWidth
     }
 
     readonly property Component table: Table {
@@ -121,8 +107,8 @@ TextColumn {
             // The cells wrap between words, but not until the columns are 150 pixels wide on average.
             width: Math.max(frame.width, (frame.block?.columns ?? 0) * 150)
             wrapMode: TextEdit.WordWrap
-            source: frame.block?.body ?? ""
-            whole: source
+            html: frame.block?.html ?? ""
+            whole: frame.block?.body ?? ""
         }
     }
 

@@ -1,6 +1,6 @@
 import QtQuick
-import "../../Souveraine"
 import "../kit"
+import "../state"
 
 // What the user said. A long text is folded to its beginning.
 Item {
@@ -8,15 +8,12 @@ Item {
 
     property string text
     property bool isUnfolded: false
-    property alias marks: words.marks
+    property alias marks: column.marks
     readonly property alias column: column
 
     readonly property string beginning: text.slice(0, 480).replace(/[\ud800-\udbff]$/, "").split("\n", 8).join("\n").trim()
     // A text that is only a little longer than its beginning is not worth a press.
     readonly property bool isLong: text.length > 900 || text.split("\n", 15).length > 14
-    // Qt lays out all of a text at once, so more than this would stall the shell.
-    readonly property int maximumLength: 50000
-    readonly property string rest: text.length > maximumLength ? `\n… and ${text.length - maximumLength} more characters, which Copy includes` : ""
 
     signal foldToggled
 
@@ -27,31 +24,23 @@ Item {
 
         anchors.right: parent.right
         y: Theme.gap
-        width: Math.max(Math.ceil(words.contentWidth), root.isLong ? fold.width : 0) + column.x * 2
+        width: Math.max(Math.ceil(column.textWidth), root.isLong ? fold.width : 0) + column.x * 2
         height: column.height + column.y + (root.isLong ? fold.height : column.y)
         radius: Theme.radius + 2
         bottomRightRadius: Theme.tight + 2
         color: Theme.tonal
 
-        TextColumn {
+        Document {
             id: column
 
             x: Theme.inset + 2
             y: Theme.gap + 2
+            width: root.width * 0.88 - x * 2
+            source: root.isLong && !root.isUnfolded ? `${root.beginning} …` : Words.cutTo(root.text, 50000)
             whole: root.text
-
-            Prose {
-                id: words
-
-                width: root.width * 0.88 - column.x * 2
-                source: root.isLong && !root.isUnfolded ? `${root.beginning} …` : root.text.slice(0, root.maximumLength) + root.rest
-                isPlain: true
-                horizontalAlignment: Text.AlignLeft
-                color: Theme.tonalInk
-                selectionColor: Qt.alpha(Theme.accent, 0.35)
-                selectedTextColor: color
-                font { family: Theme.family; pixelSize: Theme.regular }
-            }
+            isPlain: true
+            color: Theme.tonalInk
+            linkColor: color
         }
 
         Button {

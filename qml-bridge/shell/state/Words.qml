@@ -95,9 +95,13 @@ Singleton {
         return text.charAt(0).toUpperCase() + text.slice(1);
     }
 
-    // Shortens a text that can be as long as a file.
+    // Shortens a text that can be as long as a file. Qt lays out all of a text at once.
     function cut(text: string): string {
-        return text.length > 4000 ? `${text.slice(0, 4000)}\n… and ${text.length - 4000} more characters` : text;
+        return cutTo(text, 4000);
+    }
+
+    function cutTo(text: string, limit: int): string {
+        return text.length > limit ? `${text.slice(0, limit).replace(/[\ud800-\udbff]$/, "")}\n… and ${text.length - limit} more characters` : text;
     }
 
     function clock(time: date): string {
