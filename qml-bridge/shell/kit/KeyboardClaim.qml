@@ -59,6 +59,7 @@ Scope {
 
     Connections {
         function onWanted(): void {
+            root.hadPointer = root.hasPointer;
             graceTimer.restart();
         }
 
