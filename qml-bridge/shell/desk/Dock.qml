@@ -14,9 +14,11 @@ PanelWindow {
     readonly property var apps: Array.from(new Set(Pins.apps.concat(Apps.running)))
     readonly property real room: width - Theme.gap * 5
     // Icons shrink to fit, down to the minimum touch size. After that, the row scrolls.
-    readonly property int cell: Math.max(Theme.finger, Math.min(52, Math.floor(room / (apps.length + buttonCount))))
-    readonly property int buttonCount: Number(Apps.toplevels.length > 0) + Number(Settings.isOn("launcher"))
-    readonly property bool isOverApps: Apps.toplevels.length > 0 && !Apps.isHome
+    readonly property int cell: Math.max(Theme.finger, Math.min(52, Math.floor(room / (apps.length + sheets.length))))
+    readonly property bool hasWindows: Apps.toplevels.length > 0
+    // The sheets that have a button. Each has an icon of the same name.
+    readonly property var sheets: (hasWindows ? ["windows"] : []).concat(Settings.isOn("launcher") ? ["apps"] : [])
+    readonly property bool isOverApps: hasWindows && !Apps.isHome
     readonly property bool isNavigation: Shell.isPhone && isOverApps
     // A touch screen has no key to leave a fullscreen app, so the handle stays above it.
     readonly property bool isFullscreen: Shell.isTouch && (Apps.active?.fullscreen ?? false)
@@ -120,8 +122,8 @@ PanelWindow {
         id: tray
 
         anchors { horizontalCenter: parent.horizontalCenter; bottom: parent.bottom; bottomMargin: Theme.gap - footprint.height * root.sunk }
-        visible: !root.isNavigation && root.sunk < 1 && root.apps.length + root.buttonCount > 0
-        width: strip.width + root.cell * root.buttonCount + Theme.padding + divider.anchors.leftMargin * 2
+        visible: !root.isNavigation && root.sunk < 1 && root.apps.length + root.sheets.length > 0
+        width: strip.width + root.cell * root.sheets.length + Theme.padding + divider.anchors.leftMargin * 2
         height: 52 + Theme.inset
         radius: Theme.largeRadius - 2
         color: Theme.panel
@@ -131,7 +133,7 @@ PanelWindow {
             id: strip
 
             x: Theme.gap
-            width: Math.min(contentWidth, root.room - root.cell * root.buttonCount)
+            width: Math.min(contentWidth, root.room - root.cell * root.sheets.length)
             height: parent.height
             contentWidth: root.apps.length * root.cell
             interactive: contentWidth > width
@@ -167,7 +169,7 @@ PanelWindow {
             id: divider
 
             anchors { left: strip.right; leftMargin: visible ? Theme.tight : 0; verticalCenter: parent.verticalCenter }
-            visible: root.apps.length > 0 && root.buttonCount > 0
+            visible: root.apps.length > 0 && root.sheets.length > 0
             width: 1
             height: root.cell - Theme.wide
             color: Theme.edge
@@ -176,20 +178,29 @@ PanelWindow {
         Row {
             anchors { left: divider.left; leftMargin: divider.anchors.leftMargin; verticalCenter: parent.verticalCenter }
 
-            DockButton {
-                width: root.cell
-                visible: Apps.toplevels.length > 0
-                name: "Windows"
-                sheet: "windows"
-                screen: root.modelData
-            }
+            Repeater {
+                model: root.sheets
 
-            DockButton {
-                width: root.cell
-                visible: Settings.isOn("launcher")
-                name: "All apps"
-                sheet: "apps"
-                screen: root.modelData
+                Pressable {
+                    id: button
+
+                    required property string modelData
+                    readonly property bool isOpen: Shell.isShowing(modelData)
+
+                    width: root.cell
+                    height: root.cell
+                    name: modelData === "apps" ? "All apps" : "Windows"
+                    radius: Theme.radius
+                    fill: isOpen ? Theme.tonal : "transparent"
+                    onClicked: Shell.toggle(modelData, root.modelData)
+
+                    Icon {
+                        anchors.centerIn: parent
+                        name: button.modelData
+                        size: 26
+                        color: button.isOpen ? Theme.tonalInk : Theme.accent
+                    }
+                }
             }
         }
     }
