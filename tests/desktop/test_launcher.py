@@ -239,6 +239,9 @@ class DockOnAPhone(Dock):
         self.open_window("web", "A film")
         sway("fullscreen enable")
         self.click("Show the dock")
+        # Home is where the handle was. The pointer must enter anew, to show that the app no longer covers it.
+        self.point(180, 300)
+        eventually(lambda: not any(it["hasPointer"] for it in self.items("dock")))
         self.click("Home")
         self.find("Web", "dock")
 
