@@ -2,12 +2,14 @@
 
 import os
 import struct
+import subprocess
 from contextlib import suppress
 from pathlib import Path
 
 from compositor import OnAnotherCompositor
 from laptop import Laptop, volume
-from support import believes, call, eventually, run
+from person import surface
+from support import PROGRAM, believes, call, eventually, run
 from wifi import PASSWORD
 
 
@@ -100,11 +102,14 @@ class Controls(Laptop):
         self.see("Bluetooth | Off")
 
         self.start_service()
-        self.assert_done_and_undone("wifi.turn", on=True)
+        self.assert_done_and_undone("wifi.enable")
         self.assertEqual(call("bluetooth.connect", device="Headphones")["reason"], "Bluetooth is off")
-        self.assert_done_and_undone("bluetooth.turn", on=True)
-        call("bluetooth.turn", on=True)
-        self.assert_done_and_undone("bluetooth.connect", device="Headphones", connected=False)
+        self.assert_done_and_undone("bluetooth.enable")
+        call("bluetooth.enable")
+        self.assert_done_and_undone("bluetooth.disconnect", device="Headphones")
+        self.model.script([surface("bluetooth.disable")])
+        self.start("ask", PROGRAM, "ask", "Turn Bluetooth off", stdin=subprocess.DEVNULL)
+        self.find("Allow once", "consent")
 
     def test_brightness_power_and_the_session(self):
         self.start_logind()

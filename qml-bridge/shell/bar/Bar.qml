@@ -16,8 +16,9 @@ PanelWindow {
     readonly property bool isNarrow: width < Theme.narrow
     // Whether there is room for the time in the middle, the focused window, the track and the tray.
     readonly property bool isWide: width >= 1000
-    // Quickshell keeps the last active window while none is. That is wanted only while a sheet has the keyboard.
-    readonly property Toplevel focused: [ToplevelManager.activeToplevel].find(it => it?.screens.includes(modelData) && (it.activated || Shell.sheet !== "")) ?? null
+    readonly property Toplevel active: ToplevelManager.toplevels.values.find(it => it.activated && it.screens.includes(modelData)) ?? null
+    // The active window. None is active while a sheet has the keyboard, so the last one stays.
+    property Toplevel focused
     // Neighbours overlap in their margins.
     readonly property int overlap: isNarrow ? -Theme.gap : -6
 
@@ -26,6 +27,8 @@ PanelWindow {
     implicitHeight: Theme.finger
     color: "transparent"
     WlrLayershell.namespace: "souveraine-bar"
+
+    Binding on focused { when: root.active !== null || Shell.sheet === ""; value: root.active; restoreMode: Binding.RestoreNone }
 
     Row {
         id: left
@@ -78,7 +81,7 @@ PanelWindow {
         onClicked: Media.toggle()
         onMenuAsked: Shell.open("controls", root.modelData)
 
-        Sign { name: Media.playing ? "music" : "pause"; color: Media.playing ? Theme.accent : Theme.faint }
+        Sign { name: Media.playing ? "music" : "play"; color: Media.playing ? Theme.accent : Theme.faint }
 
         Word { width: Math.min(implicitWidth, track.room, root.width / 8); text: Media.title; color: Media.playing ? Theme.ink : Theme.faint }
     }

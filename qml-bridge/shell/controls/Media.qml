@@ -2,6 +2,7 @@ pragma Singleton
 
 import Quickshell
 import Quickshell.Services.Mpris
+import "../settings"
 import "../state"
 
 // The media player that plays, or else the one that played last.
@@ -14,7 +15,8 @@ Singleton {
     readonly property string title: (Shell.mustHide ? "" : Words.cut(player?.trackTitle ?? "") || player?.identity) || "Media"
     readonly property string artist: Shell.mustHide ? "" : Words.cut(player?.trackArtist ?? "")
     // Only a local file, so that a player cannot make the shell fetch an address.
-    readonly property string cover: !Shell.mustHide && player?.trackArtUrl.startsWith("file:///") ? player.trackArtUrl : ""
+    readonly property string offeredCover: !Shell.mustHide && player?.trackArtUrl.startsWith("file:///") ? player.trackArtUrl : ""
+    property string cover
 
     function toggle(): void {
         if (player?.canTogglePlaying)
@@ -31,5 +33,12 @@ Singleton {
             player.previous();
     }
 
+    // Only a regular file, because a pipe would block the thread that loads every picture.
+    onOfferedCoverChanged: {
+        const asked = offeredCover;
+        cover = "";
+        if (asked)
+            Programs.run(["test", "-f", decodeURIComponent(asked.slice("file://".length).replace(/%(?![0-9a-f]{2})/gi, "%25"))]).then(ended => cover = ended.isOk && asked === offeredCover ? asked : cover);
+    }
     onPlayingChanged: lastPlaying = playing?.dbusName ?? lastPlaying
 }

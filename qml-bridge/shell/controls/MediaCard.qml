@@ -1,5 +1,6 @@
 import QtQuick
 import "../kit"
+import "../wallpaper"
 
 // The track that plays, and its buttons.
 Tile {
@@ -10,13 +11,11 @@ Tile {
     radius: Theme.radius
     title: Media.title
     subtitle: Media.artist
-    leading: Image {
+    titleLines: 2
+    leading: Photo {
         width: 48
         height: width
         source: Media.cover
-        sourceSize: Qt.size(width, height)
-        fillMode: Image.PreserveAspectCrop
-        asynchronous: true
 
         Icon { anchors.centerIn: parent; visible: Media.cover === ""; name: "music"; color: Theme.accent }
 

@@ -3,17 +3,16 @@ pragma ComponentBehavior: Bound
 import Quickshell
 import Quickshell.Services.SystemTray
 import "../../Souveraine"
+import "../state"
 
 // Offers the agent what the bar can do and the service cannot. A missing service has no surface.
 Scope {
     id: root
 
-    readonly property var turn: ({
-        summary: "Turn it on or off",
-        parameters: [{ name: "on", type: "boolean" }],
-        effect: "reversible",
-        expect: { at: "/on", equals: "$on", within: 5 },
-        undo: { method: "turn", arguments: { on: "$before/on" } }
+    // Turning a radio off asks first: it can cut off the model, or the keyboard that would undo it.
+    readonly property var switches: ({
+        enable: { summary: "Turn it on", effect: "reversible", expect: { at: "/on", equals: true, within: 5 }, undo: { method: "disable" } },
+        disable: { summary: "Turn it off", effect: "disruptive", expect: { at: "/on", equals: false, within: 5 }, undo: { method: "enable" } }
     })
     // The workspaces that the agent has left. An empty one is gone by then, and undo must still reach it.
     readonly property var left: new Set()
@@ -27,12 +26,25 @@ Scope {
         return all.find(it => it.name === name) ?? refuseIf(`there is no ${JSON.stringify(name)}; the state lists the names`);
     }
 
+    function deviceMethod(summary: string, connects: bool): var {
+        return {
+            summary: summary,
+            parameters: [{ name: "device", type: "string", summary: "Its name in the state" }],
+            effect: connects ? "reversible" : "disruptive",
+            expect: { at: "/connected/$device", equals: connects, within: 10 },
+            undo: { method: connects ? "disconnect" : "connect", arguments: { device: "$device" } }
+        };
+    }
+
+    // Only the number of a name such as "2: a window's title", which some tools write.
+    function shorten(name: string): string {
+        return name.match(/^\d+/)?.[0] ?? name;
+    }
+
     function focusWorkspace(name: string): void {
         const canCreate = (Workspaces.isSway || Workspaces.isHyprland) && (left.has(name) || /^[1-9]\d?$/.test(name));
-        if (!canCreate)
-            pick(Workspaces.all, name);
-        left.add(Workspaces.focused);
-        Workspaces.focus(name);
+        left.add(shorten(Workspaces.focused));
+        Workspaces.focus(Workspaces.all.find(it => shorten(it.name) === name)?.name ?? (canCreate ? name : pick([], name)));
     }
 
     LazyLoader {
@@ -47,7 +59,7 @@ Scope {
                 undo: { method: "focus", arguments: { name: "$before/focused" } }
             } } })
             methods: ({ focus: args => root.focusWorkspace(args.name) })
-            state: ({ focused: Workspaces.focused, all: Workspaces.all.map(it => it.name), urgent: Workspaces.all.filter(it => it.urgent).map(it => it.name) })
+            state: ({ focused: root.shorten(Workspaces.focused), all: Workspaces.all.map(it => root.shorten(it.name)) })
         }
     }
 
@@ -55,9 +67,10 @@ Scope {
         active: Radios.wifi !== null
 
         Surface {
-            manifest: ({ surface: "wifi", summary: "The Wi-Fi radio. Turning it off may cut you off from your model", outside_text: true, methods: { turn: root.turn } })
-            methods: ({ turn: args => root.refuseIf(Radios.turnWifi(args.on)) })
-            state: ({ on: Radios.isWifiOn, network: Radios.network?.name ?? null })
+            manifest: ({ surface: "wifi", summary: "The Wi-Fi radio", methods: root.switches })
+            methods: ({ enable: () => root.refuseIf(Radios.turnWifi(true)), disable: () => root.refuseIf(Radios.turnWifi(false)) })
+            // Not the network's name, which tells where the user is.
+            state: ({ on: Radios.isWifiOn, connected: Radios.network !== null })
         }
     }
 
@@ -65,19 +78,15 @@ Scope {
         active: Radios.adapter !== null
 
         Surface {
-            manifest: ({ surface: "bluetooth", summary: "The Bluetooth radio and the paired devices", outside_text: true, methods: { turn: root.turn, connect: {
-                summary: "Connect or disconnect a paired device",
-                parameters: [{ name: "device", type: "string", summary: "Its name in the state" }, { name: "connected", type: "boolean", default: true }],
-                effect: "reversible",
-                expect: { at: "/connected/$device", equals: "$connected", within: 10 },
-                undo: { method: "connect", arguments: { device: "$device", connected: "$before/connected/$device" } }
-            } } })
+            manifest: ({ surface: "bluetooth", summary: "The Bluetooth radio and the paired devices", outside_text: true, methods: Object.assign({
+                connect: root.deviceMethod("Connect a paired device", true),
+                disconnect: root.deviceMethod("Disconnect a device", false)
+            }, root.switches) })
             methods: ({
-                turn: args => root.refuseIf(Radios.turnBluetooth(args.on)),
-                connect: args => {
-                    root.refuseIf(Radios.isBluetoothOn ? "" : "Bluetooth is off");
-                    root.pick(Radios.paired, args.device).connected = args.connected;
-                }
+                enable: () => root.refuseIf(Radios.turnBluetooth(true)),
+                disable: () => root.refuseIf(Radios.turnBluetooth(false)),
+                connect: args => root.refuseIf(Radios.isBluetoothOn ? "" : "Bluetooth is off") ?? root.pick(Radios.paired, args.device).connect(),
+                disconnect: args => root.pick(Radios.paired, args.device).disconnect()
             })
             state: ({ on: Radios.isBluetoothOn, connected: Radios.paired.reduce((all, it) => Object.assign(all, { [it.name]: it.connected }), {}) })
         }
@@ -104,7 +113,7 @@ Scope {
 
         Surface {
             manifest: ({ surface: "tray", summary: "The apps in the tray", outside_text: true, methods: { list: { summary: "List them", effect: "read" } } })
-            methods: ({ list: () => Tray.items.map(it => ({ name: Tray.nameOf(it), needs_attention: it.status === Status.NeedsAttention })) })
+            methods: ({ list: () => Tray.items.map(it => ({ name: Words.cut(it.title || it.id), needs_attention: it.status === Status.NeedsAttention })) })
         }
     }
 }

@@ -9,12 +9,15 @@ Singleton {
     readonly property var items: Settings.isOn("bar") && !Shell.mustHide ? SystemTray.items.values.filter(it => it.status !== Status.Passive) : []
     // The `SystemTrayItem` whose menu the quick settings show.
     property var opened: null
+    // Whether leaving the menu closes the quick settings, because they were opened only for it.
+    property bool isMenuAlone: false
 
     function nameOf(item: var): string {
         return Words.cut(item?.title || item?.tooltipTitle || item?.id || "");
     }
 
     function openMenu(item: SystemTrayItem, screen: ShellScreen): void {
+        isMenuAlone = Shell.sheet !== "controls";
         Shell.open("controls", screen);
         opened = item.hasMenu ? item : null;
     }

@@ -22,7 +22,7 @@ ControlsPage {
     }
 
     title: path[path.length - 1]?.text ?? Tray.nameOf(Tray.opened)
-    onWentBack: path.length > 0 ? path = path.slice(0, -1) : Tray.opened = null
+    onWentBack: path.length > 0 ? path = path.slice(0, -1) : Tray.isMenuAlone ? Shell.close() : Tray.opened = null
 
     // Quickshell drops a menu's entries when nobody holds it open.
     QsMenuOpener { menu: Tray.opened?.menu ?? null }

@@ -51,6 +51,7 @@ Column {
         subtitle: root.modelData?.state === ConnectionState.Connecting ? "Connecting…" : isChosen ? "Connected" : root.failure || (root.isKnown ? "Saved" : "")
         icon: ["wifiWeak", "wifiFair", "wifi"][Radios.strength(root.modelData)]
         isChosen: root.isConnected
+        edge: root.failure && !isChosen ? Theme.danger : "transparent"
         mark: root.isOpen ? "" : "lock"
         onClicked: root.press()
         onMenuAsked: root.foldAsked(true)

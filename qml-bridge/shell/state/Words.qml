@@ -53,7 +53,7 @@ Singleton {
         "wallpaper.list": ["picture", "List the wallpapers"],
         "wallpaper.set": ["picture", "Change the wallpaper"],
         "web.fetch": ["globe", "Read a web page"],
-        "wifi": ["wifi", "Turn Wi-Fi on or off"],
+        "wifi": ["wifi"],
         "workspaces": ["windows", "Go to a workspace"],
         "write": ["file", "Write a file"]
     })
