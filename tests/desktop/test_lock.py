@@ -216,10 +216,12 @@ class OtherLockers(Locking):
         self.start("swaylock", "swaylock", "--color", "00ff00", *options)
         eventually(lambda: self.grab().getpixel((5, 5)) == GREEN)
 
-    def end_swaylock(self):
+    def end_swaylock(self, is_daemon=False):
         """swaylock cannot read wtype's keymap, so this unlocks it by its signal."""
-        os.kill(int(run("pgrep", "--oldest", "--exact", "--runstates", "R,S", "swaylock")), signal.SIGUSR1)
-        eventually(lambda: self.grab().getpixel((5, 5)) != GREEN)
+        # Its other process checks passwords. It is forked after the start, and before the daemon is.
+        which = "--newest" if is_daemon else "--oldest"
+        os.kill(int(run("pgrep", which, "--exact", "--runstates", "R,S", "swaylock")), signal.SIGUSR1)
+        eventually(lambda: self.grab().getpixel((5, 5)) not in (GREEN, RED))
 
     def test_a_locker_that_reports_to_nobody_is_noticed(self):
         self.begin()
@@ -235,7 +237,7 @@ class OtherLockers(Locking):
             self.see("Kept private")
             self.assertEqual(call("apps.launch", app="files")["code"], "refused_by_state")
             self.assertNotIn(text, self.outbox())
-            self.end_swaylock()
+            self.end_swaylock(is_daemon=bool(options))
             believes("session.locked", False)
             eventually(lambda: text in self.outbox())  # noqa: B023
 
