@@ -187,10 +187,8 @@ Rectangle {
                 width: scroller.width
                 spacing: Theme.inset
 
-                Label {
-                    width: parent.width
+                Paragraph {
                     text: `${root.escapeInvisible(root.request.asker ?? "")} asks to`
-                    wrapMode: Text.Wrap
                     color: root.ink
                     font.pixelSize: Theme.headline
                     font.weight: Font.DemiBold
@@ -202,13 +200,11 @@ Rectangle {
                     radius: Theme.smallRadius
                     color: "#0f0e0d"
 
-                    Label {
+                    Paragraph {
                         id: action
 
-                        width: parent.width
                         padding: Theme.inset
                         text: root.escapeInvisible(root.request.action ?? "")
-                        wrapMode: Text.Wrap
                         lineHeight: 1.15
                         color: root.ink
                         font.family: Theme.codeFamily
@@ -216,10 +212,8 @@ Rectangle {
                     }
                 }
 
-                Caption {
-                    width: parent.width
+                Note {
                     text: root.request.always ? `“Always” allows ${root.escapeInvisible(root.request.always)}.` : "Each request like this is put to you."
-                    wrapMode: Text.Wrap
                     color: root.faint
                 }
             }

@@ -25,7 +25,7 @@ Loader {
     signal selecting
 
     height: Math.ceil(implicitHeight)
-    sourceComponent: ({ user: userMessage, assistant: assistantMessage, reasoning: reasoningMessage, call: call, reflex: reflex, outside: outside, thought: thought })[kind] ?? notice
+    sourceComponent: ({ user: userMessage, assistant: assistantMessage, reasoning: reasoningMessage, call: call, reflex: call, outside: outside, thought: thought })[kind] ?? notice
 
     Rectangle {
         anchors { fill: parent; margins: -Theme.tight }
@@ -83,23 +83,14 @@ Loader {
         onIsOpenChanged: root.unfolded()
     }
 
-    readonly property Component call: CallCard {
-        method: root.text
-        args: root.detail
-        status: root.model.status ?? ""
-        outcome: root.model.outcome ?? ""
-        action: root.model.action ?? ""
-        pictures: root.model.pictures ?? ""
-        onIsOpenChanged: root.unfolded()
-    }
-
-    readonly property Component reflex: Column {
+    // Only a reflex has the words that set it off.
+    readonly property Component call: Column {
         spacing: Theme.gap
 
-        Bubble {
+        Loader {
             width: parent.width
-            visible: text !== ""
-            text: root.model.said ?? ""
+            active: Boolean(root.model.said)
+            sourceComponent: Bubble { text: root.model.said ?? "" }
         }
 
         CallCard {
@@ -108,7 +99,8 @@ Loader {
             args: root.detail
             status: root.model.status ?? ""
             outcome: root.model.outcome ?? ""
-            summary: outcome
+            summary: root.kind === "reflex" ? outcome : ""
+            pictures: root.model.pictures ?? ""
             action: root.model.action ?? ""
             onIsOpenChanged: root.unfolded()
         }
@@ -125,11 +117,10 @@ Loader {
         isUrgent: root.model.status === "high"
     }
 
-    readonly property Component notice: Caption {
+    readonly property Component notice: Note {
         padding: Theme.tight
         text: root.text
         horizontalAlignment: Text.AlignHCenter
-        wrapMode: Text.Wrap
         color: root.model.status === "failed" ? Theme.danger : Theme.faint
     }
 }

@@ -16,12 +16,10 @@ Column {
         onClicked: root.isOpen = !root.isOpen
     }
 
-    Label {
-        width: parent.width
+    Paragraph {
         visible: root.isOpen
         leftPadding: Theme.padding
         text: root.isOpen ? root.text.trim() : ""
-        wrapMode: Text.Wrap
         lineHeight: 1.15
         color: Theme.faint
         font.pixelSize: Theme.regular - 1

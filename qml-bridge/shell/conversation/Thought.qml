@@ -35,10 +35,8 @@ Rectangle {
             font.weight: Font.DemiBold
         }
 
-        Label {
-            width: parent.width
+        Paragraph {
             text: root.text
-            wrapMode: Text.Wrap
             lineHeight: 1.15
         }
     }

@@ -4,13 +4,10 @@ import "../kit"
 
 // Shows what the running turn is waiting for, and the buttons that pause or stop it.
 Column {
-    Caption {
-        width: parent.width
-        visible: text !== ""
+    Note {
         topPadding: Theme.tight
         bottomPadding: Theme.tight
         text: Agent.progress
-        wrapMode: Text.Wrap
         maximumLineCount: 3
     }
 

@@ -48,22 +48,18 @@ Flickable {
             }
         }
 
-        Label {
-            width: parent.width
+        Paragraph {
             topPadding: Theme.gap
             text: root.title
             horizontalAlignment: Text.AlignHCenter
-            wrapMode: Text.Wrap
             font.pixelSize: Theme.headline
             font.weight: Font.DemiBold
         }
 
-        Label {
-            width: parent.width
+        Paragraph {
             bottomPadding: Theme.gap
             text: root.text
             horizontalAlignment: Text.AlignHCenter
-            wrapMode: Text.Wrap
             lineHeight: 1.2
             color: Theme.faint
         }

@@ -87,16 +87,14 @@ Pressable {
         }
     }
 
-    Caption {
+    Note {
         id: evidence
 
         y: Theme.target
-        width: parent.width
         visible: root.isOpen
         padding: Theme.inset
         topPadding: 0
         text: explanation.value ?? explanation.error
-        wrapMode: Text.Wrap
         lineHeight: 1.2
     }
 }

@@ -7,7 +7,7 @@ import "../kit"
 import "../state"
 
 // What the service believes about the device, how sure it is, and why.
-Page {
+ScrollPage {
     id: root
 
     readonly property var groups: ({
@@ -31,73 +31,66 @@ Page {
 
     title: "Body"
     subtitle: `${known.length} of ${keys.length} known · dots show how surely`
-    aid: scroller.aid
     Component.onCompleted: watch(true)
     Component.onDestruction: watch(false)
 
-    Scroller {
-        id: scroller
+    BatteryCard {
+        x: Theme.tight
+        width: parent.width - Theme.gap
+        visible: Vitals.battery >= 0
+    }
 
-        anchors { fill: parent; bottomMargin: Theme.gap }
+    Repeater {
+        model: Object.values(Body.concerns)
 
-        BatteryCard {
-            x: Theme.tight
-            width: parent.width - Theme.gap
-            visible: Vitals.battery >= 0
+        Tile {
+            required property string modelData
+
+            width: parent?.width ?? 0
+            canPress: false
+            icon: "alert"
+            iconColor: Theme.danger
+            title: Words.sentence(modelData)
+            titleLines: 2
         }
+    }
 
-        Repeater {
-            model: Object.values(Body.concerns)
+    Repeater {
+        model: Array.from(new Set(Object.values(root.groups)))
 
-            Tile {
-                required property string modelData
+        Column {
+            id: group
 
-                width: parent?.width ?? 0
-                canPress: false
-                icon: "alert"
-                iconColor: Theme.danger
-                title: Words.sentence(modelData)
-                titleLines: 2
+            required property string modelData
+
+            width: parent.width
+            visible: beliefs.count > 0
+
+            Heading {
+                text: group.modelData
             }
-        }
 
-        Repeater {
-            model: Array.from(new Set(Object.values(root.groups)))
+            Repeater {
+                id: beliefs
 
-            Column {
-                id: group
-
-                required property string modelData
-
-                width: parent.width
-                visible: beliefs.count > 0
-
-                Heading {
-                    text: group.modelData
+                model: ScriptModel {
+                    values: root.keysOf(group.modelData)
                 }
 
-                Repeater {
-                    id: beliefs
+                Belief {
+                    required property string modelData
 
-                    model: ScriptModel {
-                        values: root.keysOf(group.modelData)
-                    }
-
-                    Belief {
-                        required property string modelData
-
-                        width: group.width
-                        key: modelData
-                        isOpen: root.explained === key
-                        onClicked: root.explained = isOpen ? "" : key
-                    }
+                    width: group.width
+                    key: modelData
+                    isOpen: root.explained === key
+                    onClicked: root.explained = isOpen ? "" : key
                 }
             }
         }
+    }
 
-        Button {
-            text: root.showsUnknown ? "Hide what is unknown" : "Show what is unknown"
-            onClicked: root.showsUnknown = !root.showsUnknown
-        }
+    Button {
+        text: root.showsUnknown ? "Hide what is unknown" : "Show what is unknown"
+        onClicked: root.showsUnknown = !root.showsUnknown
     }
 }

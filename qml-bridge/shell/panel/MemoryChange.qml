@@ -81,11 +81,9 @@ Scroller {
         }
     }
 
-    Caption {
-        width: parent.width
+    Note {
         padding: Theme.tight
         text: diff.error || (root.lines.length > root.maxLines ? `… and ${root.lines.length - root.maxLines} more lines` : "")
-        wrapMode: Text.Wrap
     }
 
     Button {

@@ -8,7 +8,7 @@ import "../notifications"
 import "../state"
 
 // The Today page: waiting thoughts, reminders, todos and today's actions.
-Page {
+ScrollPage {
     id: root
 
     readonly property var thoughts: Inbox.thoughts.filter(thought => thought.waiting)
@@ -16,7 +16,6 @@ Page {
 
     title: "Today"
     subtitle: Qt.locale().toString(Vitals.now, "dddd d MMMM")
-    aid: scroller.aid
     actions: Button {
         icon: "moon"
         name: "Do not disturb"
@@ -50,120 +49,114 @@ Page {
         }
     }
 
-    Scroller {
-        id: scroller
+    Section {
+        visible: root.thoughts.length > 0 || error !== ""
+        title: "Thoughts"
+        error: Inbox.error
+    }
 
-        anchors { fill: parent; bottomMargin: Theme.gap }
+    Repeater {
+        model: root.thoughts
 
-        Section {
-            visible: root.thoughts.length > 0 || error !== ""
-            title: "Thoughts"
-            error: Inbox.error
+        Removable {
+            icon: "spark"
+            iconColor: Theme.muse
+            titleLines: 8
+            subtitle: `${Words.when(modelData.time)} · from ${Words.origin(modelData.source)}`
+            verb: "Dismiss"
+            onRemoved: Inbox.dismiss(modelData.id, Shell.complain)
         }
+    }
 
-        Repeater {
-            model: root.thoughts
+    Section {
+        title: "Reminders"
+        error: Reminders.error
+        note: Reminders.coming.length === 0 ? `None. Ask ${Agent.name} to remind you.` : ""
+    }
 
-            Removable {
-                icon: "spark"
-                iconColor: Theme.muse
-                titleLines: 8
-                subtitle: `${Words.when(modelData.time)} · from ${Words.origin(modelData.source)}`
-                verb: "Dismiss"
-                onRemoved: Inbox.dismiss(modelData.id, Shell.complain)
-            }
+    Repeater {
+        model: Reminders.coming
+
+        Removable {
+            icon: "bell"
+            subtitle: modelData.repeats || !modelData.next ? Words.sentence(modelData.when) : Words.when(modelData.next)
+            verb: "Cancel"
+            onRemoved: Reminders.cancel(modelData.name, Shell.complain)
         }
+    }
 
-        Section {
-            title: "Reminders"
-            error: Reminders.error
-            note: Reminders.coming.length === 0 ? `None. Ask ${Agent.name} to remind you.` : ""
-        }
+    Section {
+        title: "To do"
+        error: Todos.error
+    }
 
-        Repeater {
-            model: Reminders.coming
+    Repeater {
+        model: Todos.open
 
-            Removable {
-                icon: "bell"
-                subtitle: modelData.repeats || !modelData.next ? Words.sentence(modelData.when) : Words.when(modelData.next)
-                verb: "Cancel"
-                onRemoved: Reminders.cancel(modelData.name, Shell.complain)
-            }
-        }
+        Removable {
+            id: todo
 
-        Section {
-            title: "To do"
-            error: Todos.error
-        }
+            leading: Item {
+                width: 20
+                height: 20
 
-        Repeater {
-            model: Todos.open
-
-            Removable {
-                id: todo
-
-                leading: Item {
-                    width: 20
-                    height: 20
-
-                    Button {
-                        anchors.centerIn: parent
-                        icon: isHovered || activeFocus ? "check" : "circle"
-                        ink: todo.modelData.heat === "hot" ? Theme.accent : Theme.faint
-                        name: `Done: ${todo.title}`
-                        onClicked: Todos.mark(todo.modelData.name, "done", Shell.complain)
-                    }
-                }
-                verb: "Drop"
-                onRemoved: Todos.mark(modelData.name, "dropped", Shell.complain)
-            }
-        }
-
-        Item {
-            width: parent.width
-            height: field.height + Theme.gap
-
-            Field {
-                id: field
-
-                anchors { left: parent.left; right: parent.right; top: parent.top; topMargin: Theme.tight }
-                icon: "plus"
-                placeholder: "Add a todo"
-                onAccepted: {
-                    if (text.trim() !== "")
-                        Todos.add(text.trim(), Shell.complain);
-                    text = "";
+                Button {
+                    anchors.centerIn: parent
+                    icon: isHovered || activeFocus ? "check" : "circle"
+                    ink: todo.modelData.heat === "hot" ? Theme.accent : Theme.faint
+                    name: `Done: ${todo.title}`
+                    onClicked: Todos.mark(todo.modelData.name, "done", Shell.complain)
                 }
             }
+            verb: "Drop"
+            onRemoved: Todos.mark(modelData.name, "dropped", Shell.complain)
         }
+    }
 
-        Section {
-            title: "What was done"
-            error: Trail.error
-            note: root.todaysActions.length === 0 ? "Nothing yet today." : ""
-        }
+    Item {
+        width: parent.width
+        height: field.height + Theme.gap
 
-        Repeater {
-            model: ScriptModel {
-                values: root.todaysActions.map(entry => entry.id)
+        Field {
+            id: field
+
+            anchors { left: parent.left; right: parent.right; top: parent.top; topMargin: Theme.tight }
+            icon: "plus"
+            placeholder: "Add a todo"
+            onAccepted: {
+                if (text.trim() !== "")
+                    Todos.add(text.trim(), Shell.complain);
+                text = "";
             }
+        }
+    }
 
-            Line {
-                id: line
+    Section {
+        title: "What was done"
+        error: Trail.error
+        note: root.todaysActions.length === 0 ? "Nothing yet today." : ""
+    }
 
-                required property string modelData
-                readonly property var entry: root.todaysActions.find(it => it.id === modelData)
-                readonly property string method: entry?.request.method ?? ""
+    Repeater {
+        model: ScriptModel {
+            values: root.todaysActions.map(entry => entry.id)
+        }
 
-                icon: Words.icon(method)
-                title: Words.title(method)
-                subtitle: entry ? [Words.when(entry.time), Words.origin(entry.request.asker), Words.gist(method, entry.request.arguments)].filter(Boolean).join(" · ") : ""
+        Line {
+            id: line
 
-                Verdict {
-                    status: line.entry?.result?.status ?? (line.entry?.decision?.allowed === false ? "refused" : "running")
-                    action: line.entry?.undo ? line.modelData : ""
-                    what: line.title
-                }
+            required property string modelData
+            readonly property var entry: root.todaysActions.find(it => it.id === modelData)
+            readonly property string method: entry?.request.method ?? ""
+
+            icon: Words.icon(method)
+            title: Words.title(method)
+            subtitle: entry ? [Words.when(entry.time), Words.origin(entry.request.asker), Words.gist(method, entry.request.arguments)].filter(Boolean).join(" · ") : ""
+
+            Verdict {
+                status: line.entry?.result?.status ?? (line.entry?.decision?.allowed === false ? "refused" : "running")
+                action: line.entry?.undo ? line.modelData : ""
+                what: line.title
             }
         }
     }

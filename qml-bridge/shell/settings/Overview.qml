@@ -9,7 +9,7 @@ import "../state"
 import "../wallpaper"
 
 // The first page of the settings.
-Page {
+ScrollPage {
     id: root
 
     // The key, the icon and the title of each switch.
@@ -28,7 +28,7 @@ Page {
 
     title: "Settings"
     subtitle: Shell.mustHide ? "Hidden while the screen is locked or you are away" : ""
-    aid: scroller.aid
+    hasRows: !Shell.mustHide
     Component.onCompleted: Notifications.volunteer()
 
     component Choices: Tile {
@@ -56,70 +56,63 @@ Page {
         }
     }
 
-    Scroller {
-        id: scroller
+    Fault {
+        cause: [Settings.fault || Settings.mistakes, Wallpapers.fault].join("\n").trim()
+        text: cause
+    }
 
-        anchors { fill: parent; bottomMargin: Theme.gap }
-        visible: !Shell.mustHide
+    Repeater {
+        model: ["Model", "Wallpaper"]
 
-        Fault {
-            cause: [Settings.fault || Settings.mistakes, Wallpapers.fault].join("\n").trim()
-            text: cause
+        Tile {
+            required property string modelData
+
+            width: parent.width
+            icon: modelData === "Model" ? "chip" : "picture"
+            title: modelData
+            trailing: Icon { name: "forward"; implicitWidth: size + Theme.gap }
+            onClicked: root.opened(modelData)
         }
+    }
 
-        Repeater {
-            model: ["Model", "Wallpaper"]
+    Choices {
+        icon: "sun"
+        title: "Colours"
+        options: ["light", "dark", "auto"]
+        chosen: Atmosphere.isLight ? "light" : "dark"
+        onPicked: option => Atmosphere.set(option, Shell.complain)
+    }
 
-            Tile {
-                required property string modelData
+    Repeater {
+        model: root.switches
 
-                width: parent.width
-                icon: modelData === "Model" ? "chip" : "picture"
-                title: modelData
-                trailing: Icon { name: "forward"; implicitWidth: size + Theme.gap }
-                onClicked: root.opened(modelData)
-            }
+        Tile {
+            id: row
+
+            required property var modelData
+            readonly property string key: modelData[0]
+            readonly property bool isOn: Settings.values[key] ?? (key !== "notifications" || Notifications.otherServer === "")
+
+            width: parent.width
+            icon: modelData[1]
+            title: modelData[2]
+            subtitle: root.notes[key] ?? ""
+            subtitleLines: 4
+            // A phone needs one of the two to come back here.
+            enabled: !(Shell.isPhone && isOn && ["bar", "dock"].includes(key) && Settings.isOn("bar") !== Settings.isOn("dock"))
+            trailing: Switch { isOn: row.isOn; canPress: false }
+            Accessible.checked: isOn
+            onClicked: Shell.complain(Settings.set(key, !isOn))
         }
+    }
 
-        Choices {
-            icon: "sun"
-            title: "Colours"
-            options: ["light", "dark", "auto"]
-            chosen: Atmosphere.isLight ? "light" : "dark"
-            onPicked: option => Atmosphere.set(option, Shell.complain)
-        }
-
-        Repeater {
-            model: root.switches
-
-            Tile {
-                id: row
-
-                required property var modelData
-                readonly property string key: modelData[0]
-                readonly property bool isOn: Settings.values[key] ?? (key !== "notifications" || Notifications.otherServer === "")
-
-                width: parent.width
-                icon: modelData[1]
-                title: modelData[2]
-                subtitle: root.notes[key] ?? ""
-                subtitleLines: 4
-                // A phone needs one of the two to come back here.
-                enabled: !(Shell.isPhone && isOn && ["bar", "dock"].includes(key) && Settings.isOn("bar") !== Settings.isOn("dock"))
-                trailing: Switch { isOn: row.isOn; canPress: false }
-                Accessible.checked: isOn
-                onClicked: Shell.complain(Settings.set(key, !isOn))
-            }
-        }
-
-        Choices {
-            visible: Settings.isOn("lock") && Locker.canLock
-            icon: "moon"
-            title: "Idle lock"
-            subtitle: chosen === "off" ? "Never" : `After ${chosen} min`
-            options: ["off", "5", "15", "30"]
-            chosen: Settings.values.lock_after || "off"
-            onPicked: option => Shell.complain(Settings.set("lock_after", Number(option) || 0))
-        }
+    Choices {
+        visible: Settings.isOn("lock") && Locker.canLock
+        icon: "moon"
+        title: "Idle lock"
+        subtitle: chosen === "off" ? "Never" : `After ${chosen} min`
+        options: ["off", "5", "15", "30"]
+        chosen: Settings.values.lock_after || "off"
+        onPicked: option => Shell.complain(Settings.set("lock_after", Number(option) || 0))
     }
 }
