@@ -94,12 +94,14 @@ TextColumn {
         onContentWidthChanged: root.textWidth = contentWidth
     }
 
-    readonly property Component table: Table {
+    readonly property Component table: Sideways {
         id: frame
 
         readonly property MarkdownBlock block: parent as MarkdownBlock
 
-        prose: cells
+        text: cells
+        accent: root.linkColor
+        Accessible.role: Accessible.Table
 
         Styled {
             id: cells

@@ -86,6 +86,19 @@ class Popups(Notified):
         self.click("Snooze", "popups")
         eventually(lambda: self.outbox()[0]["due"] and not self.windows("popups"))
 
+        # The way to a popup leads over an app, and yet the panel keeps the keyboard.
+        self.start("foot", "foot", "cat")
+        eventually(lambda: "foot" in str(ask_sway("tree")))
+        notify("A letter")
+        self.find("Remove: A letter", "popups")
+        self.click("Say something")
+        eventually(lambda: self.windows("elsewhere"))
+        eventually(lambda: self.point(100, 400) or not self.windows("elsewhere"))
+        self.click("Remove: A letter", "popups")
+        eventually(lambda: not self.windows("popups"))
+        self.say("Go on")
+        self.see("Go on | ok")
+
         # With no room beside it, the popup lies above a panel that opens later.
         self.ipc("panel", "close")
         self.resize((600, 800))
@@ -154,6 +167,16 @@ class Popups(Notified):
         notify_directly("Magenta", "Paint", **{"image-data": pixels})
         x, y, *_ = self.box("Magenta", "popups")
         eventually(lambda: self.grab().getpixel((x + 32, y + 32)) == (255, 0, 255))
+
+        # A pipe must not keep later pictures from loading.
+        os.mkfifo(self.home / "pipe")
+        notify(f"--icon={self.home}/pipe", f"--hint=string:image-path:file://{self.home}/pipe", "Pipe", app="Paint")
+        self.click("Remove: Pipe", "popups")
+        Image.new("RGB", (8, 8), "cyan").save(self.home / "cy an.png")
+        notify(f"--icon={(self.home / 'cy an.png').as_uri()}", "Cyan", app="Paint")
+        x, y, *_ = self.box("Cyan", "popups")
+        eventually(lambda: self.grab().getpixel((x + 32, y + 32)) == (0, 255, 255))
+        self.click("Remove: Cyan", "popups")
 
         run(PROGRAM, "remind", "in 1 second", "Breathe")
         self.see("Breathe", "popups")

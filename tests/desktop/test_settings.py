@@ -133,17 +133,18 @@ class SettingsFile(Configured):
     def test_the_agent_changes_parts_with_undo_and_asks_before_it_weakens_the_lock(self):
         self.begin()
         eventually(lambda: state("parts"))
-        self.assertEqual(call("parts.set", part="bar", on=False)["status"], "done")
-        eventually(lambda: not self.windows("bar"))
+        self.assertEqual(call("parts.set", part="dock", on=False)["status"], "done")
+        eventually(lambda: not self.windows("dock"))
         souveraine("undo")
-        eventually(lambda: self.windows("bar"))
-        self.assertEqual(call("parts.set", part="lock", on=False)["code"], "invalid_argument")
+        eventually(lambda: self.windows("dock"))
+        for part in ("lock", "bar"):
+            self.assertEqual(call("parts.set", part=part, on=False)["code"], "invalid_argument")
 
         self.start("agent", PROGRAM, "surface", "call", "parts.disable", '{"part": "lock"}', "--as", "agent")
         self.click("Allow once")
         eventually(lambda: state("parts")["on"]["lock"] is False)
         souveraine("undo")
-        self.assertEqual(self.saved(), {"bar": True})
+        self.assertEqual(self.saved(), {"dock": True})
 
     def test_the_model_is_chosen_from_the_list(self):
         self.model.RequestHandlerClass = Listing
@@ -277,7 +278,10 @@ class SettingsOnAPhone(Configured):
         self.portraits("phone")
         self.click("Bar", "settings")
         eventually(lambda: not self.windows("bar"))
-        self.assertFalse(next(it["isReady"] for it in self.items("settings") if it["name"] == "Dock"))
+        self.assertIn("needs the bar or the dock", call("parts.set", part="dock", on=False)["reason"])
+        self.click("Dock", "settings")
+        self.see("needs the bar or the dock")
+        self.assertEqual(self.saved().get("dock"), None)
         self.tab_to("15")
         self.keys("Return")
         self.see("After 15 min")

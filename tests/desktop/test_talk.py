@@ -268,7 +268,7 @@ class OnADesktop(Talk):
 
         table = self.item("Tenmoku")
         self.assertGreater(table["size"][0], table["box"][2])
-        x, y = self.find("Scroll the table")
+        x, y = self.find("Scroll sideways")
         before = self.grab()
         with self.dragging((x - 100, y), (x + 150, y)):
             pass
@@ -277,6 +277,12 @@ class OnADesktop(Talk):
         self.assertNotEqual(self.screenshot(f"talk-{self.size[0]}-table").crop(cells), before.crop(cells))
         self.click("Show all")
         self.see("39:00")
+
+        self.click("Say something")
+        self.exchange("As code", f"Call `fire`:\n```python\ndef fire():\n    return {'cone + ' * 20}1\n```")
+        self.find("Scroll sideways")
+        self.assertLess(self.item("def fire")["size"][1], 45, "two lines stay two lines")
+        self.screenshot(f"talk-{self.size[0]}-code")
 
 
 class OnAPhone(OnADesktop):

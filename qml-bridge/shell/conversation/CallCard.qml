@@ -18,6 +18,7 @@ Disclosure {
     property string summary
 
     readonly property bool isBad: status === "refused" || status === "failed"
+    readonly property string gist: Words.gist(method, args)
     readonly property string reason: Words.sentence(outcome.slice(0, 300))
 
     details: Column {
@@ -43,8 +44,8 @@ Disclosure {
         icon: Words.icon(root.method)
         iconColor: root.isBad ? Theme.danger : Theme.accent
         title: Words.title(root.method)
-        subtitle: root.isBad ? root.reason : root.summary || Words.gist(root.method, root.args)
-        subtitleLines: root.isBad || root.summary !== "" ? 3 : 1
+        subtitle: root.isBad ? `${root.gist.slice(0, 40)}${root.gist.length > 40 ? "…" : ""}\n${root.reason}`.trim() : root.summary || root.gist
+        subtitleLines: root.isBad || root.summary !== "" ? 4 : 1
         onClicked: root.isOpen = !root.isOpen
 
         Verdict {

@@ -16,6 +16,8 @@ Scope {
     // A sheet beside apps gives the focus up when the pointer moves elsewhere or another window is focused, so
     // that the first click or turn of the wheel reaches the app. Any other sheet closes at a click elsewhere.
     property bool isBesideApps: false
+    // The pointer is on a popup of the shell. Answering that is not turning to an app.
+    property bool isOnPopup: false
     property bool isHeld: false
     property bool hadPointer: false
     // The window that had the focus last. None is active while the sheet has it.
@@ -24,14 +26,19 @@ Scope {
     // Whenever any layer comes or goes, such as a notification, sway moves a focus that is not held to an app.
     readonly property bool isAtRisk: hasKeyboard && hasPointer && ToplevelManager.toplevels.values.length > 0 && Boolean(Quickshell.env("SWAYSOCK"))
 
-    onIsAtRiskChanged: {
-        if (!isAtRisk || isHeld || Shell.isPhone)
+    function hold(): void {
+        hadPointer = hasPointer;
+        if (isHeld || Shell.isPhone)
             return;
         // The windows below are such layers, so they wait until the hold has reached sway.
         graceTimer.restart();
         isHeld = true;
     }
+
+    onIsAtRiskChanged: isAtRisk && hold()
+    onIsOnPopupChanged: isOnPopup && (hasKeyboard || passing.running) && hold()
     onIsHeldChanged: hadPointer = hasPointer
+    onHasKeyboardChanged: hasKeyboard || passing.restart()
     onHasPointerChanged: hadPointer = hadPointer || hasPointer
     Component.onCompleted: {
         lastActive = ToplevelManager.activeToplevel;
@@ -48,6 +55,9 @@ Scope {
 
         target: ToplevelManager
     }
+
+    // Runs while the pointer may only be passing over an app, on its way to a popup.
+    Timer { id: passing; interval: 3000 }
 
     // Gives the compositor time to focus the sheet by itself.
     Timer {

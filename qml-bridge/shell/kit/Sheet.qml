@@ -14,6 +14,7 @@ PanelWindow {
     property real usedWidth: width
     // Whether the user works in apps while it is open.
     property alias isBesideApps: claim.isBesideApps
+    property alias isOnPopup: claim.isOnPopup
     default property alias content: body.data
 
     // A key press that no child has handled.

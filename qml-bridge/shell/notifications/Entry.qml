@@ -19,7 +19,9 @@ Scope {
     readonly property bool isTransient: source.transient
     // Above 0, it shows during do-not-disturb, and a flood does not push it out. The service holds back its own.
     readonly property int rank: isCritical ? 2 : isOwn ? 1 : 0
-    readonly property string picture: localUrl(source.image) || localUrl(source.appIcon)
+    readonly property string picture: urlOf(image) || urlOf(appIcon)
+    readonly property RegularFile image: RegularFile { given: root.source.image.slice(0, 4096).replace(/^image:\/\/icon\//, "") }
+    readonly property RegularFile appIcon: RegularFile { given: root.source.appIcon.slice(0, 4096) }
     readonly property var actions: isExpired ? [] : Array.from(source.actions) // qmllint disable unresolved-type
     readonly property NotificationAction defaultAction: actions.find(it => it.identifier === "default") ?? null
     readonly property var buttons: actions.filter(it => it.identifier !== "default" && it.text.trim() !== "").slice(0, 6)
@@ -42,12 +44,11 @@ Scope {
         return cut(text, limit).replace(/\s+/g, " ").trim();
     }
 
-    // The URL for an icon's name, a path or a local URL. Anything else is empty, so nothing is fetched.
-    function localUrl(given: string): string {
-        const name = given.slice(0, 4096).replace(/^image:\/\/icon\//, "");
-        if (/^(image:\/\/qsimage\/|file:\/\/\/[^\/])/.test(name))
-            return name;
-        return name.startsWith("/") ? Wallpapers.url(name) : /^[\w.+-]+$/.test(name) ? Quickshell.iconPath(name, true) : "";
+    // The URL for the notification's own pixels, an icon's name or a file. Anything else is empty.
+    function urlOf(file: RegularFile): string {
+        if (file.given.startsWith("image://qsimage/"))
+            return file.given;
+        return /^[\w.+-]+$/.test(file.given) ? Quickshell.iconPath(file.given, true) : file.url;
     }
 
     function announce(): void {

@@ -1,5 +1,6 @@
 import Quickshell.Wayland
 import "../kit"
+import "../notifications"
 import "../state"
 
 // The panel, as a sheet at the right edge. Its window has the greatest width at all times, because one that
@@ -11,6 +12,7 @@ Sheet {
     implicitWidth: Math.min(PanelSize.maximum, screen?.width ?? Infinity)
     usedWidth: Shell.isPhone ? width : Math.min(PanelSize.width, width)
     isBesideApps: true
+    isOnPopup: Notifications.isHeld
     WlrLayershell.namespace: "souveraine-panel"
 
     Pages {

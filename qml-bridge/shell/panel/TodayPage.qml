@@ -7,7 +7,7 @@ import "../kit"
 import "../notifications"
 import "../state"
 
-// The Today page: waiting thoughts, reminders, todos and today's actions.
+// The Today page: the month, waiting thoughts, reminders, todos and today's actions.
 ScrollPage {
     id: root
 
@@ -48,6 +48,8 @@ ScrollPage {
             onClicked: item.removed()
         }
     }
+
+    Calendar { width: parent.width }
 
     Section {
         visible: root.thoughts.length > 0 || error !== ""

@@ -21,7 +21,7 @@ Picker {
     }
 
     title: "Model"
-    subtitle: own !== "" ? `${Agent.name} has its own: ${own}` : primary || "To set one up, run “souveraine init”"
+    subtitle: own !== "" ? `${Agent.name} has its own: ${own}` : primary || (warning ? "" : "To set one up, run “souveraine init”")
     placeholder: "Find a model"
     chosen: own || primary
     onPicked: name => run((own !== "" ? ["--agent", description.value.id] : []).concat("model", "use", "--", name), () => own !== "" ? description.renew() : primary = name)

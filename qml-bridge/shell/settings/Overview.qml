@@ -98,8 +98,6 @@ ScrollPage {
             title: modelData[2]
             subtitle: root.notes[key] ?? ""
             subtitleLines: 4
-            // A phone needs one of the two to come back here.
-            enabled: !(Shell.isPhone && isOn && ["bar", "dock"].includes(key) && Settings.isOn("bar") !== Settings.isOn("dock"))
             trailing: Switch { isOn: row.isOn; canPress: false }
             Accessible.checked: isOn
             onClicked: Shell.complain(Settings.set(key, !isOn))

@@ -1,10 +1,10 @@
 import "../../Souveraine"
 import "../state"
 
-// Lets the agent turn the shell's parts on and off. Without the lock or notifications, the user is less safe or
-// misses reminders, so turning those off needs consent.
+// Lets the agent turn the shell's parts on and off. Without the lock, notifications or the bar, the user is less
+// safe, misses reminders or does not see that the microphone is on. Turning those off needs consent.
 Surface {
-    readonly property var guarded: ["lock", "notifications"]
+    readonly property var guarded: ["bar", "lock", "notifications"]
 
     function save(key: string, value: var): void {
         const failure = Settings.set(key, value);
@@ -24,14 +24,14 @@ Surface {
                 undo: { method: "set", arguments: { part: "$part", on: "$before/on/$part" } }
             },
             enable: {
-                summary: "Turn on the lock screen or notifications",
+                summary: "Turn on the bar, the lock screen or notifications",
                 parameters: [{ name: "part", type: "choice", options: guarded }],
                 effect: "reversible",
                 expect: { at: "/on/$part", equals: true },
                 undo: { method: "disable", arguments: { part: "$part" } }
             },
             disable: {
-                summary: "Turn off the lock screen or notifications",
+                summary: "Turn off the bar, the lock screen or notifications",
                 parameters: [{ name: "part", type: "choice", options: guarded }],
                 effect: "disruptive",
                 expect: { at: "/on/$part", equals: false },

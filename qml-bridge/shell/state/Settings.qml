@@ -44,6 +44,8 @@ Singleton {
             return fault;
         if (value !== undefined && read(key, value) === undefined)
             return `${key} must be ${wanted[key] ?? "true or false"}.`;
+        if (Shell.isPhone && value === false && ["bar", "dock"].includes(key) && !isOn(key === "bar" ? "dock" : "bar"))
+            return "A phone needs the bar or the dock, so that you can come back by touch.";
         const spellings = Object.keys(saved).filter(it => keyOf(it) === key);
         (spellings.length > 0 ? spellings : [key]).forEach(it => saved[it] = value);
         const before = file.text();

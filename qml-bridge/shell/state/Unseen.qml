@@ -15,7 +15,9 @@ Singleton {
 
     Connections {
         function onFinished(outcome: string): void {
-            root.hasAnswer = root.hasAnswer || (!root.isInView && outcome !== "stopped");
+            // A reflex's reply was shown at once.
+            const isReflex = Agent.transcript.get(Agent.transcript.count - 1)?.kind === "reflex";
+            root.hasAnswer = root.hasAnswer || (!root.isInView && outcome !== "stopped" && !isReflex);
         }
 
         target: Agent.transcript

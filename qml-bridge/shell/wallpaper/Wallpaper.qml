@@ -20,10 +20,7 @@ Rectangle {
     Photo {
         anchors.fill: parent
         source: Wallpapers.source
-        onStatusChanged: {
-            if (status === Image.Error)
-                Wallpapers.fault = `The wallpaper ${Settings.shorten(Wallpapers.path)} cannot be shown. It is damaged, unreadable, too large or not a picture.`;
-        }
+        onStatusChanged: status === Image.Error && (Wallpapers.isBroken = true)
     }
 
     Column {

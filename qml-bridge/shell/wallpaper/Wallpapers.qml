@@ -1,6 +1,5 @@
 pragma Singleton
 
-import QtQuick
 import Quickshell
 import Quickshell.Io
 import "../settings"
@@ -8,12 +7,15 @@ import "../state"
 
 // The chosen wallpaper, and the pictures that there are to choose from.
 Singleton {
+    id: root
+
     // The absolute path of the picture, or empty for the hills.
     readonly property string path: Settings.values.wallpaper
-    // Empty until `path` is known to be a regular file. Opening a pipe would block Qt's only thread for pictures.
-    property string source
+    readonly property alias source: file.url
     // Why the picture cannot be shown, or empty.
-    property string fault
+    readonly property string fault: file.isMissing ? `There is no file ${Settings.shorten(path)} for the wallpaper.`
+        : isBroken ? `The wallpaper ${Settings.shorten(path)} cannot be shown. It is damaged, unreadable, too large or not a picture.` : ""
+    property bool isBroken: false
     readonly property FileView userDirs: FileView {
         path: `${Quickshell.env("XDG_CONFIG_HOME") || `${Settings.home}/.config`}/user-dirs.dirs`
         blockLoading: true
@@ -24,24 +26,11 @@ Singleton {
         return `file://${path.split("/").map(encodeURIComponent).join("/")}`;
     }
 
-    function check(): void {
-        const asked = path;
-        source = fault = "";
-        if (asked === "")
-            return;
-        Programs.run(["test", "-f", asked]).then(ended => {
-            if (asked === path && ended.isOk)
-                source = url(path);
-            else if (asked === path)
-                fault = `There is no file ${Settings.shorten(path)} for the wallpaper.`;
-        });
-    }
-
     // Saves the choice, and returns the reason for a failure, or "". Choosing a bad file again retries it.
     function choose(chosen: string): string {
         const failure = Settings.set("wallpaper", Settings.shorten(chosen) || undefined);
         if (failure === "" && fault !== "")
-            check();
+            file.check();
         return failure;
     }
 
@@ -54,6 +43,7 @@ Singleton {
         return Programs.run(["find", "-H"].concat(folders, filter)).then(ended => ended.output.split("\0").filter(it => /\.(jpe?g|png|webp|svg)$/i.test(it)).sort().map(Settings.shorten));
     }
 
-    onPathChanged: check()
-    Component.onCompleted: check()
+    onSourceChanged: isBroken = false
+
+    RegularFile { id: file; given: root.path }
 }

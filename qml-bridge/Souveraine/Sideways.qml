@@ -1,25 +1,26 @@
 import QtQuick
 
-// Holds a table of a `Markdown`. One that is too wide scrolls sideways, by touch, its bar, or Left and Right.
+// Holds a table or a code block. One that is too wide scrolls sideways, by touch, its bar, or Left and Right.
 Flickable {
     id: root
 
-    required property Prose prose
+    required property Selectable text
+    // The colour of the bar while this has the focus.
+    required property color accent
     readonly property real overflow: Math.max(0, contentWidth - width)
 
     function scrollTo(target: real): void {
         contentX = Math.max(0, Math.min(overflow, target));
     }
 
-    implicitHeight: prose.height + (overflow > 0 ? bar.height : 0)
-    contentWidth: Math.floor(prose.contentWidth)
+    implicitHeight: text.height + (overflow > 0 ? bar.height : 0)
+    contentWidth: Math.floor(text.contentWidth)
     flickableDirection: Flickable.HorizontalFlick
     boundsBehavior: Flickable.StopAtBounds
     interactive: overflow > 0
     activeFocusOnTab: overflow > 0 || activeFocus
     pixelAligned: true
     clip: true
-    Accessible.role: Accessible.Table
     Keys.onLeftPressed: scrollTo(contentX - width / 2)
     Keys.onRightPressed: scrollTo(contentX + width / 2)
 
@@ -36,7 +37,7 @@ Flickable {
         visible: root.overflow > 0
         preventStealing: true
         Accessible.role: Accessible.ScrollBar
-        Accessible.name: "Scroll the table"
+        Accessible.name: "Scroll sideways"
         onPressed: event => {
             grip = event.x >= thumb.x && event.x <= thumb.x + thumb.width ? event.x - thumb.x : thumb.width / 2;
             positionChanged(event);
@@ -51,7 +52,7 @@ Flickable {
             width: root.visibleArea.widthRatio * bar.width
             height: 5
             radius: height / 2
-            color: root.activeFocus ? root.prose.linkColor : Qt.alpha(root.prose.color, bar.pressed ? 0.5 : 0.28)
+            color: root.activeFocus ? root.accent : Qt.alpha(root.text.color, bar.pressed ? 0.5 : 0.28)
         }
     }
 }
