@@ -31,13 +31,9 @@ ShellRoot {
     }
 
     SheetLoader {
-        id: panel
-
         name: "panel"
         isAvailable: root.hasLayers
-        sheet: Panel {
-            reveal: panel.reveal
-        }
+        sheet: Panel {}
     }
 
     LazyLoader {

@@ -3,8 +3,6 @@ import QtQuick
 // Collects files and captures for a message. Pass `all` to `Agent.send`. The bridge reads and converts them in a
 // sandbox, so Qt never opens such a file itself.
 QtObject {
-    id: root
-
     // Each has `source` (its name), `text` and `pictures`, a list of PNG or JPEG files in base64.
     property var all: []
     // The number of files and captures that are still being read.

@@ -19,7 +19,6 @@ Singleton {
     Query {
         id: list
 
-        path: Agent.path
         method: "Memory1.List"
         args: [""]
         renewOn: ["Memory1.Committed"]
@@ -28,7 +27,6 @@ Singleton {
     Query {
         id: log
 
-        path: Agent.path
         method: "Memory1.Log"
         args: ["", 100]
         renewOn: ["Memory1.Committed"]

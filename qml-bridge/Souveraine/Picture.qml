@@ -19,7 +19,6 @@ Image {
     Query {
         id: blob
 
-        path: Agent.path
         method: "Agent1.ReadBlob"
         args: [Agent.transcript.conversation, root.sha256]
         active: root.sha256 !== ""

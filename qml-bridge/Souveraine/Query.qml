@@ -6,7 +6,8 @@ import Quickshell
 Scope {
     id: root
 
-    property string path: Bridge.rootPath
+    // By default the object of `Agent` if that has the interface, and otherwise the service's.
+    property string path: /^(Agent|Inbox|Memory|Schedule|Todo)1/.test(method) ? Agent.path : Bridge.rootPath
     // Such as "Memory1.List".
     required property string method
     property var args: []
@@ -17,6 +18,7 @@ Scope {
     // The method's first return value, or undefined until a reply arrives. It is kept while the service is
     // offline.
     readonly property var value: own.value
+    // Why the call failed, or "".
     readonly property string error: own.error
 
     function renew(): void {

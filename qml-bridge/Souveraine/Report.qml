@@ -4,8 +4,6 @@ import Quickshell
 // Reports state that only the shell knows, such as the screen lock, to the service. Leave a property unset if
 // you do not know its value. Create only one `Report` per shell.
 Scope {
-    id: root
-
     // Each of these three is true, false or undefined.
     property var locked
     property var doNotDisturb

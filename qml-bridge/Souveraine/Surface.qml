@@ -12,6 +12,7 @@ Scope {
     required property var methods
     // The surface's current state. The service checks each method's `expect` against it.
     property var state: ({})
+    readonly property bool isOnline: Bridge.online
 
     function offer(): void {
         if (!Bridge.online)
@@ -35,6 +36,7 @@ Scope {
             .then(result => reply({ ok: true, result: result }), refusal => reply({ ok: false, reason: String(refusal.message ?? refusal) }));
     }
 
+    onIsOnlineChanged: Qt.callLater(offer)
     onManifestChanged: Qt.callLater(offer)
     Component.onCompleted: Qt.callLater(offer)
     Component.onDestruction: Bridge.call(Bridge.rootPath, "Surfaces1.Unregister", [manifest.surface], null)
@@ -43,10 +45,6 @@ Scope {
         function onAsked(request: var): void {
             if (request.surface === root.manifest.surface)
                 root.answer(request);
-        }
-
-        function onOnlineChanged(): void {
-            Qt.callLater(root.offer);
         }
 
         target: Bridge

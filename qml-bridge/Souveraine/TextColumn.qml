@@ -57,8 +57,6 @@ Column {
 
     // Each part selects within itself. This only watches, and extends the selection to the other parts.
     PointHandler {
-        id: pointer
-
         // The part in which a drag of the mouse began, or -1.
         property int origin: -1
 

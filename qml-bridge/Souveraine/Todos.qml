@@ -1,13 +1,9 @@
 pragma Singleton
 
-import Quickshell
-
 // The agent's open todos.
-Singleton {
+Query {
     // Each has `name`, `text`, `energy`, `status`, `heat` and `touched`.
-    readonly property var open: list.value ?? []
-    // Why the list could not be loaded, or "".
-    readonly property string error: list.error
+    readonly property var open: value ?? []
 
     function add(text: string, done: var): void {
         Bridge.act(Agent.path, "Todo1.Add", [text, {}], done);
@@ -18,12 +14,7 @@ Singleton {
         Bridge.act(Agent.path, "Todo1.Mark", [name, status], done);
     }
 
-    Query {
-        id: list
-
-        path: Agent.path
-        method: "Todo1.List"
-        args: [{}]
-        renewOn: ["Memory1.Committed"]
-    }
+    method: "Todo1.List"
+    args: [{}]
+    renewOn: ["Memory1.Committed"]
 }

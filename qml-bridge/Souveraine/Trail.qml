@@ -1,13 +1,9 @@
 pragma Singleton
 
-import Quickshell
-
 // The log of actions, and undo.
-Singleton {
+Query {
     // The last 200 actions, newest first, with the keys of Trail1.List.
-    readonly property var actions: Array.from(list.value ?? []).reverse()
-    // Why the list could not be loaded, or "".
-    readonly property string error: list.error
+    readonly property var actions: Array.from(value ?? []).reverse()
 
     // Returns "possible", "done", "unconfirmed" or "overtaken". An action that is too old to be in the list
     // counts as "possible".
@@ -17,16 +13,12 @@ Singleton {
 
     function undo(action: string, done: var): void {
         Bridge.act(Bridge.rootPath, "Trail1.Undo", [action, {}], error => {
-            list.renew();
+            renew();
             done?.(error);
         });
     }
 
-    Query {
-        id: list
-
-        method: "Trail1.List"
-        args: [{ limit: 200 }]
-        renewOn: ["Trail1.Ended"]
-    }
+    method: "Trail1.List"
+    args: [{ limit: 200 }]
+    renewOn: ["Trail1.Ended"]
 }

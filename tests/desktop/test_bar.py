@@ -2,7 +2,7 @@
 
 from compositor import OnAnotherCompositor
 from laptop import Laptop, state
-from person import ask_sway, sway
+from person import ask_sway, most_common_colour, sway
 from support import HOLD, call, eventually, run
 
 
@@ -91,6 +91,10 @@ class Bar(Laptop):
         self.see("Wheel | W", "bar")
         x, y = self.find("Chat", "bar")
         eventually(lambda: self.grab().crop((x - 9, y - 9, x + 9, y + 9)).convert("L").getextrema()[1] > 180)
+        # A tooltip is light, and the backdrop dark.
+        self.point(x, y)
+        eventually(lambda: min(most_common_colour(self.grab().crop((x - 15, 42, x + 15, 62)))) > 180)
+        self.screenshot("tray-tooltip")
         self.click("Kiln", "bar", "button3")
         self.see("Quit")
         self.keys("Escape")

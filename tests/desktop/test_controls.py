@@ -9,7 +9,7 @@ from pathlib import Path
 from compositor import OnAnotherCompositor
 from laptop import Laptop, volume
 from person import surface
-from support import PROGRAM, believes, call, eventually, run
+from support import PROGRAM, believes, call, eventually, run, souveraine
 from wifi import PASSWORD
 
 
@@ -70,6 +70,10 @@ class Controls(Laptop):
         self.start_shell()
         self.open_controls()
         self.see("Studio", "controls")
+        self.tab_to("Wi-Fi")
+        self.keys("Down", "Return")
+        self.see("Do not disturb | On")
+        self.keys("Return")
         self.click("Wi-Fi networks")
         self.click("Campus")
         self.see("Set this network up in NetworkManager first")
@@ -78,6 +82,7 @@ class Controls(Laptop):
         self.see("8 to 63 characters")
         self.say(" and wrong")
         self.see("The password was not accepted")
+        self.click("Show the password")
         self.screenshot("controls-password")
         self.keys("ctrl+a")
         self.say(PASSWORD)
@@ -103,10 +108,13 @@ class Controls(Laptop):
 
         self.start_service()
         self.assert_done_and_undone("wifi.enable")
-        self.assertEqual(call("bluetooth.connect", device="Headphones")["reason"], "Bluetooth is off")
+        [device] = eventually(lambda: souveraine("surface", "state", "bluetooth"))["connected"]
+        self.assertRegex(device, "^[a-z-]+-ee01$")
+        self.assertEqual(call("bluetooth.labels")["result"], [{"name": device, "label": "Headphones"}])
+        self.assertEqual(call("bluetooth.connect", device=device)["reason"], "Bluetooth is off")
         self.assert_done_and_undone("bluetooth.enable")
         call("bluetooth.enable")
-        self.assert_done_and_undone("bluetooth.disconnect", device="Headphones")
+        self.assert_done_and_undone("bluetooth.disconnect", device=device)
         self.model.script([surface("bluetooth.disable")])
         self.start("ask", PROGRAM, "ask", "Turn Bluetooth off", stdin=subprocess.DEVNULL)
         self.find("Allow once", "consent")

@@ -144,6 +144,18 @@ class Launcher(WithApps):
         self.enter()
         wait_for_focus("notes")
 
+        self.search("notes")
+        self.keys("shift+Return")
+        eventually(lambda: [it["app_id"] for it in open_windows()].count("notes") == 2)
+        eventually(lambda: not self.windows("apps"))
+        self.search("wallpaper")
+        self.see_first("Shell settings")
+        self.search("log out")
+        self.enter()
+        self.see("Log out?", "controls")
+        self.keys("Escape", "Escape")
+        eventually(lambda: not self.windows("controls"))
+
         self.search("reducing")
         self.see_first("Celadon needs a reducing kiln.")
         self.keys("Return", "Down")
@@ -183,6 +195,11 @@ class Dock(WithApps):
             wait_for_focus(app.lower())
             self.go_to_dock()
         self.assertEqual(sorted(it["app_id"] for it in open_windows()), ["files", "notes"])
+        if self.size != PHONE:
+            self.click("Files", "dock", "button3")
+            self.see("Unpin")
+            self.keys("Escape")
+            self.miss("Unpin")
         self.click("Files", "dock", "button3")
         self.click("Unpin")
         self.close_windows()
@@ -265,6 +282,14 @@ class Switcher(WithApps):
         self.miss("Radio", "windows")
         self.keys("Return")
         wait_for_focus("web")
+
+        eventually(lambda: not self.windows("windows"))
+        self.open_window("files", "Home")
+        self.ipc("windows", "next")
+        self.find("Close", "windows")
+        self.ipc("windows", "next")
+        self.keys("Return")
+        wait_for_focus("notes")
 
 
 class Portraits(WithApps):

@@ -143,6 +143,7 @@ class Popups(Notified):
         self.see("Brief", "notifications")
         self.miss("Fleeting")
         self.assertEqual(counts(), {"count": 3, "unread": 0})
+        eventually(lambda: any(it["name"] == "Overheating" and it["hasFocus"] for it in self.items("notifications")))
         self.tab_to("Brief")
         self.keys("Delete")
         self.miss("Brief")

@@ -147,8 +147,13 @@ class SettingsFile(Configured):
         self.assertEqual(self.saved(), {"dock": True})
 
     def test_the_model_is_chosen_from_the_list(self):
-        self.model.RequestHandlerClass = Listing
         self.open_settings()
+        self.click("Model", "settings")
+        self.find("scripted", "settings")
+        self.assertNotRegex(self.words(), "<|souveraine init")
+        self.screenshot("model-unlisted")
+        self.click("Back")
+        self.model.RequestHandlerClass = Listing
         self.click("Model", "settings")
         self.see("potter-large")
         self.screenshot("model-desktop-dark")

@@ -188,7 +188,10 @@ class OnADesktop(Scene):
         eventually(lambda: any((it["text"], it["color"]) == ("9%", danger) for it in self.items("bar")))
         self.click("Notes", "dock", "button3")
         self.check_screen("dock", rests=False)
-        self.click("Close the menu")
+        if self.size == DESKTOP:
+            self.keys("Escape")
+        else:
+            self.click("Close the menu")
         souveraine("atmosphere", "set", "forest")
         self.click("All apps")
         self.check_screen("apps")

@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 from contextlib import closing
+from datetime import datetime
 from pathlib import Path
 
 from mouse import Mouse
@@ -152,6 +153,9 @@ class Messages(Talk):
         self.ipc("report", "locked", "false")
         eventually(lambda: self.assertEqual(self.view(), place) or True)
 
+        self.keys("ctrl+End")
+        self.miss("To the end")
+
         self.keys("ctrl+f")
         self.type("celadon")
         self.see("The celadon cracked.")
@@ -161,6 +165,18 @@ class Messages(Talk):
 
 
 class Panel(Talk):
+    def test_today_has_a_calendar(self):
+        self.begin()
+        self.click("Time")
+        today = datetime.now().astimezone()
+        self.see(f"{today:%B %Y}", "panel")
+        self.screenshot("today-calendar")
+        for _ in range(today.month + 10):
+            self.click("Previous month")
+        self.see(f"February {today.year - 1}")
+        self.see("27 | 28")
+        self.miss("29 | 30")
+
     def card_width(self):
         return self.size[0] - self.find("Resize the panel")[0]
 
@@ -173,8 +189,8 @@ class Panel(Talk):
         self.tab_to("Resize the panel")
         self.keys("Right")
         eventually(lambda: self.card_width() == before + 260)
-        saved = self.home / ".local/state/quickshell/by-shell/souveraine/panel-width"
-        eventually(lambda: saved.read_text() == "788\n")
+        saved = self.home / ".local/state/quickshell/by-shell/souveraine/panel.json"
+        eventually(lambda: saved.read_text() == '{"width":788}')
         self.shell.terminate()
         self.shell.wait()
         self.start_shell()

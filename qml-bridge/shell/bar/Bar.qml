@@ -62,6 +62,7 @@ PanelWindow {
 
             visible: root.isWide && root.focused !== null && !Shell.mustHide && room > 40
             name: "Focused window"
+            hint: Apps.title(root.focused)
             opens: "windows"
 
             AppIcon { y: 1; size: 18; app: root.focused ? Apps.appOf(root.focused) : "" }
@@ -73,11 +74,13 @@ PanelWindow {
     Island {
         id: track
 
-        readonly property real room: left.room - (spaces.visible ? spaces.width : 0) - 64
+        // It leaves half to the focused window.
+        readonly property real room: (left.room - (spaces.visible ? spaces.width : 0)) / 2 - 64
 
         anchors { right: middle.left; rightMargin: root.overlap }
         visible: root.isWide && Media.player !== null && room > 40
         name: Media.playing ? "Pause the track" : "Play the track"
+        hint: `${Media.title}\n${Media.artist}`.trim()
         onClicked: Media.toggle()
         onMenuAsked: Shell.open("controls", root.modelData)
 
@@ -139,7 +142,7 @@ PanelWindow {
                 Dot { visible: root.isNarrow && Notifications.unread > 0 }
             }
 
-            Word { id: count; visible: !root.isNarrow && Notifications.unread > 0; text: Notifications.unread > 99 ? "99+" : Notifications.unread; color: bell.isOn ? bell.ink : Theme.muse }
+            Word { id: count; visible: !root.isNarrow && Notifications.unread > 0; text: Notifications.unread > 99 ? "99+" : Notifications.unread; color: bell.isOn ? bell.ink : Theme.accent }
         }
 
         Status { isNarrow: root.isNarrow }

@@ -5,8 +5,6 @@ import "../state"
 
 // One pill of the bar.
 Pressable {
-    id: root
-
     // The page or the sheet that a press opens and closes, if any.
     property string opens
     readonly property bool isOn: opens !== "" && Shell.isShowing(opens)

@@ -31,6 +31,7 @@ Island {
             height: width
             radius: height / 2
             name: Tray.nameOf(modelData)
+            hint: name
             onClicked: Tray.activate(modelData, root.screen)
             onMenuAsked: Tray.openMenu(modelData, root.screen)
 

@@ -66,7 +66,7 @@ Rectangle {
     function read(event: KeyEvent): void {
         const step = ({ [Qt.Key_Up]: -40, [Qt.Key_Down]: 40, [Qt.Key_PageUp]: -160, [Qt.Key_PageDown]: 160, [Qt.Key_End]: Infinity })[event.key];
         if (step)
-            aid.scrollBy(step);
+            scroller.aid.scrollBy(step);
         else if (!isArmed || event.isAutoRepeat)
             disarm();
         else if (event.key === Qt.Key_Escape)
@@ -170,58 +170,45 @@ Rectangle {
             }
         }
 
-        Flickable {
+        Scroller {
             id: scroller
 
             Layout.fillWidth: true
             Layout.fillHeight: true
             implicitHeight: contentHeight
-            contentHeight: Math.ceil(words.implicitHeight)
-            boundsBehavior: Flickable.StopAtBounds
-            clip: true
+            bottomPadding: 0
+            sidePadding: 0
+            spacing: Theme.inset
+            aid.color: root.faint
             onAtYEndChanged: root.isRead = root.isRead || (root.isArmed && atYEnd)
 
-            Column {
-                id: words
+            Paragraph {
+                text: `${root.escapeInvisible(root.request.asker ?? "")} asks to`
+                color: root.ink
+                font.pixelSize: Theme.headline
+                font.weight: Font.DemiBold
+            }
 
-                width: scroller.width
-                spacing: Theme.inset
+            Rectangle {
+                width: parent.width
+                height: action.implicitHeight
+                radius: Theme.smallRadius
+                color: "#0f0e0d"
 
                 Paragraph {
-                    text: `${root.escapeInvisible(root.request.asker ?? "")} asks to`
+                    id: action
+
+                    padding: Theme.inset
+                    text: root.escapeInvisible(root.request.action ?? "")
+                    lineHeight: 1.15
                     color: root.ink
-                    font.pixelSize: Theme.headline
-                    font.weight: Font.DemiBold
-                }
-
-                Rectangle {
-                    width: parent.width
-                    height: action.implicitHeight
-                    radius: Theme.smallRadius
-                    color: "#0f0e0d"
-
-                    Paragraph {
-                        id: action
-
-                        padding: Theme.inset
-                        text: root.escapeInvisible(root.request.action ?? "")
-                        lineHeight: 1.15
-                        color: root.ink
-                        font.family: Theme.codeFamily
-                        font.pixelSize: Theme.caption + 1
-                    }
-                }
-
-                Note {
-                    text: root.request.always ? `“Always” allows ${root.escapeInvisible(root.request.always)}.` : "Each request like this is put to you."
-                    color: root.faint
+                    font.family: Theme.codeFamily
+                    font.pixelSize: Theme.caption + 1
                 }
             }
 
-            ScrollAid {
-                id: aid
-
-                view: scroller
+            Note {
+                text: root.request.always ? `“Always” allows ${root.escapeInvisible(root.request.always)}.` : "Each request like this is put to you."
                 color: root.faint
             }
         }

@@ -22,10 +22,8 @@ Scope {
     })
 
     SheetLoader {
-        id: controls
-
         name: "controls"
-        sheet: ControlsSheet { reveal: controls.reveal }
+        sheet: ControlsSheet {}
     }
 
     LazyLoader { id: osd; active: Settings.isOn("osd"); Osd {} }

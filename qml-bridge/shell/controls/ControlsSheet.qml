@@ -1,5 +1,4 @@
 import QtQuick
-import Quickshell.Wayland
 import "../kit"
 import "../state"
 
@@ -10,15 +9,15 @@ Sheet {
     // The name of the page over the overview, or empty.
     property string asked
     // The pages name networks, devices and apps.
-    readonly property string shown: Shell.mustHide && asked !== "Session" ? "" : Tray.opened ? "Tray" : asked
+    readonly property string shown: Session.pending ? "Session" : Shell.mustHide && asked !== "Session" ? "" : Tray.opened ? "Tray" : asked
     readonly property bool isOpen: Shell.sheet === "controls"
 
     anchors { top: true; right: true; left: Shell.isPhone; bottom: Shell.isPhone }
     implicitWidth: Math.min(408, screen?.width ?? Infinity)
     implicitHeight: Math.min(Math.max(((pages.item ?? overview) as Item).implicitHeight, shown ? Theme.low : 0) + Theme.padding, (screen?.height ?? 800) - 140)
-    WlrLayershell.namespace: "souveraine-controls"
+    name: "controls"
     // It may be opened again before it has slid out.
-    onIsOpenChanged: isOpen ? asked = "" : Tray.opened = null
+    onIsOpenChanged: isOpen ? asked = "" : Tray.opened = Session.pending = null
     onShownChanged: Shell.complain("")
     Component.onCompleted: Session.refresh()
     Component.onDestruction: Radios.isScanning = false

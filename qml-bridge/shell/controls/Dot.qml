@@ -8,7 +8,7 @@ Rectangle {
     width: 10
     height: width
     radius: width / 2
-    color: Theme.muse
+    color: Theme.accent
     border { color: Theme.panel; width: 1.5 }
     Accessible.role: Accessible.Indicator
 }

@@ -2,11 +2,13 @@ pragma Singleton
 
 import Quickshell
 import Quickshell.Services.Mpris
-import "../settings"
 import "../state"
+import "../wallpaper"
 
 // The media player that plays, or else the one that played last.
 Singleton {
+    id: root
+
     // playerctld only mirrors another player.
     readonly property var players: Mpris.players.values.filter(it => !it.dbusName.endsWith(".playerctld"))
     readonly property MprisPlayer playing: players.find(it => it.isPlaying) ?? null
@@ -14,9 +16,7 @@ Singleton {
     readonly property MprisPlayer player: playing ?? players.find(it => it.dbusName === lastPlaying) ?? players.find(it => it.trackTitle !== "") ?? null
     readonly property string title: (Shell.mustHide ? "" : Words.cut(player?.trackTitle ?? "") || player?.identity) || "Media"
     readonly property string artist: Shell.mustHide ? "" : Words.cut(player?.trackArtist ?? "")
-    // Only a local file, so that a player cannot make the shell fetch an address.
-    readonly property string offeredCover: !Shell.mustHide && player?.trackArtUrl.startsWith("file:///") ? player.trackArtUrl : ""
-    property string cover
+    readonly property alias cover: art.url
 
     function toggle(): void {
         if (player?.canTogglePlaying)
@@ -33,12 +33,7 @@ Singleton {
             player.previous();
     }
 
-    // Only a regular file, because a pipe would block the thread that loads every picture.
-    onOfferedCoverChanged: {
-        const asked = offeredCover;
-        cover = "";
-        if (asked)
-            Programs.run(["test", "-f", decodeURIComponent(asked.slice("file://".length).replace(/%(?![0-9a-f]{2})/gi, "%25"))]).then(ended => cover = ended.isOk && asked === offeredCover ? asked : cover);
-    }
     onPlayingChanged: lastPlaying = playing?.dbusName ?? lastPlaying
+
+    RegularFile { id: art; given: Shell.mustHide ? "" : root.player?.trackArtUrl ?? "" }
 }

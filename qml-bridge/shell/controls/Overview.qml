@@ -21,8 +21,8 @@ ControlsPage {
     title: "Quick settings"
     canGoBack: false
     actions: [
-        Button { icon: "gear"; name: "Settings"; hasHint: true; onClicked: Shell.open("settings", Shell.screen) },
-        Button { icon: "power"; name: "Session"; hasHint: true; visible: Session.actions.length > 0; onClicked: root.pageAsked("Session") }
+        Button { icon: "gear"; name: "Settings"; onClicked: Shell.open("settings", Shell.screen) },
+        Button { icon: "power"; name: "Session"; visible: Session.actions.length > 0; onClicked: root.pageAsked("Session") }
     ]
 
     WorkspaceRow {

@@ -16,12 +16,22 @@ Singleton {
         { id: "lock", title: "Lock", icon: "lock", isOffered: Locker.canLock },
         { id: "suspend", title: "Suspend", icon: "moon" },
         { id: "log_out", title: "Log out", icon: "leave", closesApps: true, isOffered: canExit },
-        { id: "reboot", title: "Restart", icon: "retry", closesApps: true },
-        { id: "power_off", title: "Power off", icon: "power", closesApps: true }
+        { id: "reboot", title: "Restart", synonym: "Reboot", icon: "retry", closesApps: true },
+        { id: "power_off", title: "Power off", synonym: "Shut down", icon: "power", closesApps: true }
     ].filter(it => it.isOffered || offers.includes(it.id))
+    // The action that waits for its confirmation in the quick settings.
+    property var pending: null
 
     function refresh(): void {
         Bridge.request({ type: "power" }, result => offers = result ?? []);
+    }
+
+    // Performs one of `actions`, or asks first if it would close the apps.
+    function ask(action: var): void {
+        if (!action.closesApps)
+            return perform(action.id);
+        Shell.open("controls", Shell.screen);
+        pending = action;
     }
 
     function perform(action: string): void {

@@ -7,14 +7,14 @@ import "../kit"
 ControlsPage {
     id: root
 
-    // The action that waits for its confirmation.
-    property var pending: null
+    readonly property var pending: Session.pending
 
     title: pending ? `${pending.title}?` : "Session"
     remark: pending ? "Your apps will close, and work that is not saved will be lost." : ""
+    onWentBack: Session.pending = null
     onPendingChanged: {
         doubleClick.restart();
-        (pending ? cancel : cancel.nextItemInFocusChain()).forceActiveFocus();
+        Qt.callLater(() => (root?.pending ? cancel : cancel?.nextItemInFocusChain())?.forceActiveFocus());
     }
 
     Repeater {
@@ -25,7 +25,7 @@ ControlsPage {
 
             title: modelData.title
             icon: modelData.icon
-            onClicked: modelData.closesApps ? root.pending = modelData : Session.perform(modelData.id)
+            onClicked: Session.ask(modelData)
         }
     }
 
@@ -33,7 +33,7 @@ ControlsPage {
         anchors.right: parent.right
         visible: root.pending !== null
 
-        Button { id: cancel; text: "Cancel"; onClicked: root.pending = null }
+        Button { id: cancel; text: "Cancel"; onClicked: Session.pending = null }
 
         Button { text: `${root.pending?.title} now`; kind: "primary"; enabled: !doubleClick.running; onClicked: Session.perform(root.pending.id) }
     }

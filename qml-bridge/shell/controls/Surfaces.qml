@@ -16,6 +16,7 @@ Scope {
     })
     // The workspaces that the agent has left. An empty one is gone by then, and undo must still reach it.
     readonly property var left: new Set()
+    readonly property var devices: Radios.paired.map(it => ({ name: idOf(it), device: it }))
 
     function refuseIf(reason: string): void {
         if (reason)
@@ -24,6 +25,11 @@ Scope {
 
     function pick(all: var, name: string): var {
         return all.find(it => it.name === name) ?? refuseIf(`there is no ${JSON.stringify(name)}; the state lists the names`);
+    }
+
+    // A device's own name often names its owner, so the state has its kind and the end of its address.
+    function idOf(device: var): string {
+        return `${device.icon || "device"}-${device.address.slice(-5).replace(":", "")}`.toLowerCase();
     }
 
     function deviceMethod(summary: string, connects: bool): var {
@@ -79,16 +85,18 @@ Scope {
 
         Surface {
             manifest: ({ surface: "bluetooth", summary: "The Bluetooth radio and the paired devices", outside_text: true, methods: Object.assign({
+                labels: { summary: "Read what each device calls itself", effect: "disruptive", only_reads: true },
                 connect: root.deviceMethod("Connect a paired device", true),
                 disconnect: root.deviceMethod("Disconnect a device", false)
             }, root.switches) })
             methods: ({
                 enable: () => root.refuseIf(Radios.turnBluetooth(true)),
                 disable: () => root.refuseIf(Radios.turnBluetooth(false)),
-                connect: args => root.refuseIf(Radios.isBluetoothOn ? "" : "Bluetooth is off") ?? root.pick(Radios.paired, args.device).connect(),
-                disconnect: args => root.pick(Radios.paired, args.device).disconnect()
+                labels: () => root.devices.map(it => ({ name: it.name, label: it.device.name })),
+                connect: args => root.refuseIf(Radios.isBluetoothOn ? "" : "Bluetooth is off") ?? root.pick(root.devices, args.device).device.connect(),
+                disconnect: args => root.pick(root.devices, args.device).device.disconnect()
             })
-            state: ({ on: Radios.isBluetoothOn, connected: Radios.paired.reduce((all, it) => Object.assign(all, { [it.name]: it.connected }), {}) })
+            state: ({ on: Radios.isBluetoothOn, connected: Radios.paired.reduce((all, it) => Object.assign(all, { [root.idOf(it)]: it.connected }), {}) })
         }
     }
 

@@ -10,12 +10,13 @@ TextInput {
 
     height: Theme.target + Theme.gap
     leftPadding: Theme.padding
-    rightPadding: join.width + Theme.gap
+    rightPadding: join.width + eye.width + Theme.gap
     verticalAlignment: TextInput.AlignVCenter
     activeFocusOnTab: true
     clip: true
     maximumLength: 256
-    echoMode: TextInput.Password
+    echoMode: eye.Accessible.checked ? TextInput.Normal : TextInput.Password
+    inputMethodHints: Qt.ImhSensitiveData | Qt.ImhNoPredictiveText | Qt.ImhNoAutoUppercase
     passwordCharacter: "•"
     color: Theme.ink
     font { family: Theme.family; pixelSize: Theme.regular }
@@ -30,6 +31,8 @@ TextInput {
     Rectangle { anchors.fill: parent; z: -1; radius: height / 2; color: Theme.card; border.color: root.activeFocus ? Theme.accent : Theme.line }
 
     Label { x: Theme.padding + 3; anchors.verticalCenter: parent.verticalCenter; visible: root.length === 0; text: "Password"; color: Theme.faint }
+
+    Button { id: eye; anchors { right: join.left; top: join.top } icon: "eye"; name: "Show the password"; onClicked: Accessible.checked = !Accessible.checked }
 
     Button { id: join; anchors { right: parent.right; margins: Theme.tight; top: parent.top } text: "Join"; kind: "primary"; onClicked: root.accepted() }
 }

@@ -32,6 +32,8 @@ Flickable {
             Button {
                 required property var modelData
                 required property int index
+                // Each screen has an active workspace, but only one has the focus.
+                readonly property bool isFocused: modelData?.focused ?? modelData?.active ?? false
 
                 // Some tools put window titles into the names.
                 text: Shell.mustHide ? parseInt(modelData?.name) || index + 1 : modelData?.name.replace(/^(.{16}).{2,}/, "$1…") ?? ""
@@ -40,8 +42,8 @@ Flickable {
                 height: Shell.isTouch ? Theme.finger : 26
                 margin: Shell.isTouch ? 9 : 1
                 padding: modelData?.active ? Theme.padding : Theme.gap + 1
-                fill: modelData?.urgent ? Theme.danger : modelData?.active ? Theme.accent : "transparent"
-                ink: modelData?.urgent ? Theme.ground : modelData?.active ? Theme.accentInk : Theme.faint
+                fill: modelData?.urgent ? Theme.danger : isFocused ? Theme.accent : modelData?.active ? Theme.tonal : "transparent"
+                ink: modelData?.urgent ? Theme.ground : isFocused ? Theme.accentInk : modelData?.active ? Theme.tonalInk : Theme.faint
                 onClicked: Workspaces.focus(modelData.name)
 
                 Behavior on padding { NumberAnimation { duration: Theme.calm; easing.type: Easing.OutCubic } }

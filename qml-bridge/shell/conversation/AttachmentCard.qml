@@ -43,10 +43,8 @@ Disclosure {
         }
     }
 
-    Tile {
-        width: parent.width
+    Choice {
         height: Math.max(implicitHeight, root.pictures.length > 0 ? 64 : 0)
-        radius: root.radius
         icon: root.pictures.length > 0 ? "" : "file"
         iconColor: Theme.accent
         title: root.source

@@ -38,9 +38,7 @@ Disclosure {
         }
     }
 
-    Tile {
-        width: parent.width
-        radius: root.radius
+    Choice {
         icon: Words.icon(root.method)
         iconColor: root.isBad ? Theme.danger : Theme.accent
         title: Words.title(root.method)

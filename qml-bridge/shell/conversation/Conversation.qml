@@ -20,6 +20,8 @@ Page {
             Agent.newConversation();
         else if (isControl && event.key === Qt.Key_F)
             historyAsked();
+        else if (isControl && event.key === Qt.Key_End && composer.text === "")
+            messages.followEnd();
         else if (event.key === Qt.Key_Escape && Agent.busy && !Agent.transcript.isHandRaised)
             Agent.raiseHand();
         else if (event.matches(StandardKey.Copy) && Agent.busy && composer.edit.selectedText === "")
@@ -55,7 +57,6 @@ Page {
             icon: "search"
             name: "Conversations and search"
             shortcut: "Ctrl F"
-            hasHint: true
             enabled: Bridge.online
             onClicked: root.historyAsked()
         },
@@ -63,7 +64,6 @@ Page {
             icon: "plus"
             name: "New conversation"
             shortcut: "Ctrl N"
-            hasHint: true
             enabled: Bridge.online && !root.isEmpty
             onClicked: Agent.newConversation()
         }

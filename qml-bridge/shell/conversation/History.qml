@@ -41,7 +41,6 @@ Page {
     Query {
         id: conversations
 
-        path: Agent.path
         method: "Agent1.ListConversations"
         renewOn: ["Agent1.Finished"]
     }
@@ -49,7 +48,6 @@ Page {
     Query {
         id: search
 
-        path: Agent.path
         method: "Agent1.Search"
         args: [root.query, { limit: 40 }]
         active: root.query !== ""
@@ -96,16 +94,13 @@ Page {
 
         anchors { fill: parent; topMargin: top.height + Theme.gap; bottomMargin: Theme.gap }
         model: root.rows
-        delegate: Tile {
+        delegate: Choice {
             required property var modelData
-            readonly property bool isOpen: modelData.id === Agent.conversation
             readonly property string origin: modelData.path ?? ({ user: "You", assistant: Agent.name })[modelData.role] ?? ""
 
             width: list.rowWidth
-            radius: Theme.radius
-            fill: isOpen ? Theme.card : "transparent"
+            isChosen: modelData.id === Agent.conversation
             icon: modelData.path ? "book" : "talk"
-            iconColor: isOpen ? Theme.accent : Theme.faint
             title: modelData.title ?? root.excerpt(modelData.text)
             titleLines: modelData.title ? 1 : 2
             subtitle: [origin, Words.when(modelData.updated ?? modelData.time ?? "")].filter(part => part !== "").join(" · ")

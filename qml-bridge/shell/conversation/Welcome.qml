@@ -17,11 +17,9 @@ Placard {
     Repeater {
         model: root.height < 400 ? [] : [["book", "Remember that "], ["bell", "Remind me in 20 minutes to "], ["drop", "Make it feel like "]]
 
-        Tile {
+        Choice {
             required property var modelData
 
-            width: parent.width
-            radius: Theme.radius
             fill: Theme.card
             icon: modelData[0]
             iconColor: Theme.accent

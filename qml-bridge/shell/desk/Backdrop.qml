@@ -6,8 +6,6 @@ import "../wallpaper"
 
 // The window behind all others.
 PanelWindow {
-    id: root
-
     required property ShellScreen modelData
 
     screen: modelData

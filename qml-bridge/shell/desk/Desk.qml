@@ -2,7 +2,9 @@ pragma ComponentBehavior: Bound
 
 import QtQml
 import Quickshell
+import Quickshell.Io
 import "../bar"
+import "../controls"
 import "../kit"
 import "../launcher"
 import "../lock"
@@ -23,7 +25,13 @@ Scope {
         Backdrop {}
     }
 
-    BarPart {}
+    Variants {
+        model: Settings.isOn("bar") ? Quickshell.screens : []
+
+        Bar {}
+    }
+
+    ControlsPart {}
 
     LazyLoader {
         active: Settings.isOn("dock")
@@ -32,22 +40,28 @@ Scope {
     }
 
     SheetLoader {
-        id: launcher
-
         name: "apps"
         isAvailable: Settings.isOn("launcher")
-        sheet: Launcher {
-            reveal: launcher.reveal
-        }
+        sheet: Launcher {}
     }
 
     SheetLoader {
         id: switcher
 
         name: "windows"
-        sheet: Switcher {
-            reveal: switcher.reveal
+        sheet: Switcher {}
+    }
+
+    IpcHandler {
+        // Opens the switcher, or moves on to its next card.
+        function next(): void {
+            if (Shell.isShowing("windows"))
+                (switcher.item as Switcher).next();
+            else
+                Shell.open("windows", null);
         }
+
+        target: "windows"
     }
 
     NotificationsPart {}

@@ -28,8 +28,9 @@ PanelWindow {
     readonly property bool isHidden: isFullscreen || (Settings.values.dock_hides && Shell.isShowing("apps")) || (hides && !isInUse && !linger.running)
     // From 0 (in view) to 1 (below the edge).
     property real sunk: isHidden ? 1 : 0
-    property DockItem hoveredItem: null
     property DockItem menuOwner: null
+    // Whatever else opens closes the menu.
+    readonly property string scene: [Shell.sheet, Shell.isAsking, Shell.isLocked].join()
 
     // The x position that centres a popup of width `size` over an icon, clamped to the screen.
     function over(item: Item, size: real): real {
@@ -48,6 +49,7 @@ PanelWindow {
     // Raised while the menu is open. Otherwise the full-screen window of `KeyboardClaim` would take its
     // clicks.
     WlrLayershell.layer: (menuOwner || isFullscreen) && !Shell.isAsking ? WlrLayer.Overlay : WlrLayer.Top
+    WlrLayershell.keyboardFocus: menuOwner && !Shell.isTouch ? WlrKeyboardFocus.Exclusive : WlrKeyboardFocus.None
     mask: Region {
         item: root.isHidden ? edge : root.isNavigation ? navigation : footprint
 
@@ -59,6 +61,7 @@ PanelWindow {
             item: root.menuOwner ? menu : null
         }
     }
+    onSceneChanged: menuOwner = null
     onIsInUseChanged: hides && !isInUse && linger.restart()
 
     Behavior on sunk { NumberAnimation { duration: Theme.calm; easing.type: Easing.OutCubic } }
@@ -155,8 +158,8 @@ PanelWindow {
                     width: root.cell
                     height: root.cell
                     app: modelData
+                    hint: root.menuOwner || Pins.isDragged ? "" : name
                     canDrag: !strip.interactive
-                    onIsHoveredChanged: root.hoveredItem = isHovered ? item : root.hoveredItem === item ? null : root.hoveredItem
                     onClicked: root.menuOwner = null
                     onMenuAsked: root.menuOwner = root.menuOwner === item ? null : item
 
@@ -190,6 +193,7 @@ PanelWindow {
                     width: root.cell
                     height: root.cell
                     name: modelData === "apps" ? "All apps" : "Windows"
+                    hint: name
                     radius: Theme.radius
                     fill: isOpen ? Theme.tonal : "transparent"
                     onClicked: Shell.toggle(modelData, root.modelData)
@@ -205,7 +209,7 @@ PanelWindow {
         }
     }
 
-    // The menu closes after the pointer has left. On a touch screen, the user presses its close button.
+    // The menu closes at any key, or after the pointer has left. On a touch screen, the user presses its close button.
     HoverHandler {
         id: hover
     }
@@ -214,13 +218,6 @@ PanelWindow {
         interval: 1000
         running: root.menuOwner !== null && !hover.hovered && !Shell.isTouch
         onTriggered: root.menuOwner = null
-    }
-
-    Hint {
-        x: root.over(root.hoveredItem, width)
-        y: tray.y - height - Theme.gap
-        visible: root.hoveredItem !== null && tray.visible && !root.menuOwner && !Pins.isDragged
-        text: root.hoveredItem?.name ?? ""
     }
 
     DockMenu {

@@ -16,11 +16,15 @@ Rectangle {
     radius: height / 2
     color: Theme.panel
     border.color: Theme.edge
+    focus: true
+    Keys.onPressed: finished()
 
     Row {
         id: row
 
         anchors.centerIn: parent
+
+        Caption { anchors.verticalCenter: parent.verticalCenter; visible: !Shell.isPhone; width: Math.min(implicitWidth, 200); padding: Theme.inset; text: Apps.name(root.app) }
 
         Button {
             visible: Apps.entry(root.app) !== null
@@ -43,6 +47,7 @@ Rectangle {
         }
 
         Button {
+            visible: Shell.isTouch
             icon: "close"
             name: "Close the menu"
             onClicked: root.finished()

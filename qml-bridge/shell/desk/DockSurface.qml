@@ -45,11 +45,7 @@ Surface {
         pin: args => Pins.pin(args.app, args.position),
         unpin: args => Pins.unpin(args.app),
         move: args => Pins.move(args.app, args.position),
-        autohide: args => {
-            const failure = Settings.set("dock_hides", args.on);
-            if (failure)
-                throw failure;
-        }
+        autohide: args => Settings.setOrThrow("dock_hides", args.on)
     })
     state: ({
         hides: Settings.values.dock_hides,

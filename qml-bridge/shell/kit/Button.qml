@@ -1,5 +1,3 @@
-pragma ComponentBehavior: Bound
-
 import QtQuick
 
 // A pill-shaped button with an icon, a text or both.
@@ -14,10 +12,9 @@ Pressable {
     // A small button stays large enough for a finger on a touch screen.
     property bool isSmall: false
     property string shortcut
-    // Whether to show a tooltip with its name and shortcut on hover or focus.
-    property bool hasHint: false
 
     name: text
+    hint: text === "" ? `${name}   ${shortcut}`.trim() : ""
     implicitHeight: isSmall ? Theme.smallTarget : Theme.target
     implicitWidth: text === "" ? implicitHeight : row.implicitWidth + (padding + margin) * 2
     margin: (Theme.target - 32) / 3
@@ -46,15 +43,6 @@ Pressable {
             color: root.ink
             font.pixelSize: Theme.regular - 1
             font.weight: Font.DemiBold
-        }
-    }
-
-    Loader {
-        anchors.right: parent.right
-        y: root.height + Theme.tight
-        active: root.hasHint && (root.isHovered || root.activeFocus)
-        sourceComponent: Hint {
-            text: `${root.name}   ${root.shortcut}`.trim()
         }
     }
 }

@@ -1,19 +1,22 @@
 import QtQuick
+import Quickshell
 
-// A tooltip.
-Rectangle {
+// A tooltip. It is a window of its own, so that neither the bar nor a list cuts it off.
+PopupWindow {
+    id: root
+
+    required property Item owner
     property alias text: label.text
 
-    implicitWidth: label.implicitWidth + Theme.padding
-    implicitHeight: label.implicitHeight + Theme.inset
-    radius: Theme.smallRadius
-    color: Theme.ink
+    anchor { item: root.owner; edges: Edges.Bottom; gravity: Edges.Bottom; adjustment: PopupAdjustment.FlipY | PopupAdjustment.SlideX } // qmllint disable missing-type
+    implicitWidth: Math.ceil(label.width) + Theme.padding
+    implicitHeight: label.height + Theme.inset
+    color: "transparent"
+    mask: Region {}
 
-    Caption {
-        id: label
+    Rectangle { anchors.fill: parent; radius: Theme.smallRadius; color: Theme.ink }
 
-        anchors.centerIn: parent
-        color: Theme.ground
-        font.weight: Font.Medium
-    }
+    Note { id: label; anchors.centerIn: parent; width: Math.min(implicitWidth, 340); maximumLineCount: 4; color: Theme.ground; font.weight: Font.Medium }
+
+    Timer { interval: 400; running: true; onTriggered: root.visible = true }
 }

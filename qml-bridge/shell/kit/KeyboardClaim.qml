@@ -20,6 +20,7 @@ Scope {
     property bool isOnPopup: false
     property bool isHeld: false
     property bool hadPointer: false
+    readonly property Toplevel active: ToplevelManager.activeToplevel
     // The window that had the focus last. None is active while the sheet has it.
     property Toplevel lastActive: null
     property bool hadKeyboard: false
@@ -40,20 +41,10 @@ Scope {
     onIsHeldChanged: hadPointer = hasPointer
     onHasKeyboardChanged: hasKeyboard || passing.restart()
     onHasPointerChanged: hadPointer = hadPointer || hasPointer
-    Component.onCompleted: {
-        lastActive = ToplevelManager.activeToplevel;
-        graceTimer.start();
-    }
-
-    Connections {
-        function onActiveToplevelChanged(): void {
-            const active = ToplevelManager.activeToplevel;
-            if (active && root.lastActive && active !== root.lastActive && root.isBesideApps)
-                root.isHeld = false;
-            root.lastActive = active ?? root.lastActive;
-        }
-
-        target: ToplevelManager
+    onActiveChanged: {
+        if (active && lastActive && active !== lastActive && isBesideApps)
+            isHeld = false;
+        lastActive = active ?? lastActive;
     }
 
     // Runs while the pointer may only be passing over an app, on its way to a popup.
@@ -64,6 +55,7 @@ Scope {
         id: graceTimer
 
         interval: 100
+        running: true
         onTriggered: root.isHeld = root.isHeld || (!root.hasKeyboard && !Shell.isPhone)
     }
 

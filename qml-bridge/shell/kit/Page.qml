@@ -84,7 +84,6 @@ FocusScope {
             icon: "close"
             name: "Close"
             shortcut: "Esc"
-            hasHint: true
             onClicked: Shell.close()
         }
     }
@@ -95,7 +94,7 @@ FocusScope {
         anchors { fill: parent; topMargin: header.height }
     }
 
-    Tile {
+    Choice {
         anchors { top: header.bottom; left: parent.left; right: parent.right; margins: Theme.inset; topMargin: 0 }
         visible: Shell.complaint !== "" && !Shell.mustHide
         icon: "alert"
@@ -104,13 +103,7 @@ FocusScope {
         titleLines: 5
         fill: Theme.card
         edge: Theme.danger
-        radius: Theme.radius
+        mark: "close"
         onClicked: Shell.complain("")
-
-        Icon {
-            name: "close"
-            implicitWidth: size + Theme.gap
-            color: Theme.faint
-        }
     }
 }

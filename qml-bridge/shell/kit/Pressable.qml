@@ -1,3 +1,5 @@
+pragma ComponentBehavior: Bound
+
 import QtQuick
 import "../state"
 
@@ -8,6 +10,8 @@ Item {
 
     // What a screen reader says.
     property string name
+    // The tooltip, which shows on hover or focus.
+    property string hint
     property color fill: "transparent"
     property color ink: Theme.ink
     property color edge: "transparent"
@@ -59,6 +63,11 @@ Item {
             color: "transparent"
             border { color: root.ring; width: 2 }
         }
+    }
+
+    Loader {
+        active: root.hint !== "" && (root.isHovered || root.activeFocus) && !(mouse.pressed || Shell.isTouch || Shell.isAsking || Shell.isLocked)
+        sourceComponent: Hint { owner: root; text: root.hint }
     }
 
     MouseArea {

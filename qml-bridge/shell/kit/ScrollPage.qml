@@ -6,7 +6,7 @@ Page {
     property alias hasRows: scroller.visible
     default property alias rows: scroller.content
 
-    implicitHeight: Theme.band + scroller.contentHeight
+    implicitHeight: Theme.band + scroller.contentHeight + Theme.gap
     aid: scroller.aid
 
     Scroller {

@@ -5,10 +5,12 @@ Flickable {
     id: root
 
     default property alias content: column.data
+    property alias spacing: column.spacing
+    property int bottomPadding: Theme.padding
     property int sidePadding: Theme.gap
     readonly property alias aid: aid
 
-    contentHeight: column.implicitHeight + Theme.padding
+    contentHeight: Math.ceil(column.implicitHeight) + bottomPadding
     boundsBehavior: Flickable.StopAtBounds
     pixelAligned: true
     clip: true

@@ -8,8 +8,9 @@ import "../state"
 PanelWindow {
     id: root
 
-    // The progress of the slide, from 0 (hidden) to 1 (fully shown).
-    required property real reveal
+    required property string name
+    // The progress of the slide, from 0 (hidden) to 1 (fully shown). `SheetLoader` sets it.
+    property real reveal: 0
     // How much of the window's width the card and its margins take, at the right. The rest takes no input.
     property real usedWidth: width
     // Whether the user works in apps while it is open.
@@ -27,6 +28,7 @@ PanelWindow {
     // Above a fullscreen app, but never above a consent request.
     WlrLayershell.layer: Shell.isAsking || Shell.isPhone ? WlrLayer.Top : WlrLayer.Overlay
     WlrLayershell.keyboardFocus: !Shell.isAsking && (Shell.isPhone || claim.isHeld) ? WlrKeyboardFocus.Exclusive : WlrKeyboardFocus.OnDemand
+    WlrLayershell.namespace: `souveraine-${name}`
     onClosed: Shell.close()
 
     KeyboardClaim {

@@ -10,9 +10,12 @@ Scope {
     required property string name
     property bool isAvailable: true
     property alias sheet: loader.component
+    readonly property Sheet item: loader.item as Sheet
     property real reveal: Shell.sheet === name ? 1 : 0
 
     Behavior on reveal { NumberAnimation { duration: Theme.calm; easing.type: Easing.OutCubic } }
+
+    Binding { target: root.item; property: "reveal"; value: root.reveal }
 
     LazyLoader {
         id: loader

@@ -30,7 +30,7 @@ Row {
     Caption {
         anchors.verticalCenter: parent.verticalCenter
         visible: root.status !== "done" || root.isUndone
-        text: !root.isUndone ? Words.sentence(root.status) : root.undo === "done" ? "Undone" : "Undo unconfirmed"
+        text: !root.isUndone ? Words.sentence(root.status === "running" && Agent.presence === "asking" ? "waiting" : root.status) : root.undo === "done" ? "Undone" : "Undo unconfirmed"
         color: root.status === "refused" || root.status === "failed" ? Theme.danger : Theme.faint
         font.weight: Font.Medium
     }

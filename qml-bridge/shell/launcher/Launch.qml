@@ -2,6 +2,7 @@ pragma Singleton
 
 import Quickshell
 import "../../Souveraine"
+import "../controls"
 import "../state"
 
 // What the launcher's rows do. It is a singleton because the launcher may close before the service answers.
@@ -48,11 +49,15 @@ Singleton {
             ask(text);
         } else if (row.kind === "page") {
             Shell.open(row.key, null);
+        } else if (row.kind === "session") {
+            Session.ask(Session.actions.find(it => it.id === row.key));
         } else if (row.kind === "memory") {
             Shell.soughtFile = row.key;
             Shell.open("memory", null);
         } else {
-            if (row.kind === "window")
+            if (row.isNew)
+                Apps.launch(row.app);
+            else if (row.kind === "window")
                 Apps.focusWindow(row.window);
             else
                 Apps.activate(row.app);

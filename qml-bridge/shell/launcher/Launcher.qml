@@ -2,7 +2,7 @@ pragma ComponentBehavior: Bound
 
 import QtQuick
 import Quickshell
-import Quickshell.Wayland
+import "../controls"
 import "../kit"
 import "../state"
 
@@ -50,9 +50,12 @@ Sheet {
     function handleKey(event: KeyEvent): void {
         const step = event.key === Qt.Key_Up ? -1 : event.key === Qt.Key_Down ? 1 : 0;
         const hasControl = (event.modifiers & Qt.ControlModifier) !== 0;
+        const isEnter = [Qt.Key_Return, Qt.Key_Enter].includes(event.key);
         event.accepted = true;
-        if (hasControl && results.hasAgent && [Qt.Key_Return, Qt.Key_Enter].includes(event.key))
+        if (hasControl && results.hasAgent && isEnter)
             Launch.open({ kind: "ask" }, results.text);
+        else if (isEnter && event.modifiers & Qt.ShiftModifier)
+            results.whenCurrent(() => results.rows[selected]?.app ? Launch.open({ isNew: true, app: results.rows[selected].app }, "") : accept());
         else if (hasControl && (step !== 0 || event.key === Qt.Key_P))
             results.whenCurrent(() => changePin(step));
         else if (step !== 0)
@@ -64,12 +67,13 @@ Sheet {
     anchors { bottom: true; top: Shell.isPhone; left: Shell.isPhone; right: Shell.isPhone }
     implicitWidth: 520
     implicitHeight: Math.min(560, (screen?.height ?? 800) - 140)
-    WlrLayershell.namespace: "souveraine-apps"
+    name: "apps"
     Component.onCompleted: {
         // A snapshot, or a row would move as it is pinned.
         results.pinned = Settings.isOn("dock") ? Pins.apps : [];
         // An app's program can come or go while its entry stays the same.
         Apps.refresh();
+        Session.refresh();
     }
 
     Results {

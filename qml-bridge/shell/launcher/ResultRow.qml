@@ -17,7 +17,7 @@ Column {
 
     function describeApp(): string {
         const entry = Apps.entry(app);
-        return Apps.running.includes(app) ? "Running" : entry ? entry.comment || entry.generic_name || "" : "Not installed";
+        return Apps.running.includes(app) ? `Running${Shell.isTouch ? "" : " · Shift-Enter for a new window"}` : entry ? entry.comment || entry.generic_name || "" : "Not installed";
     }
 
     Heading {
@@ -26,15 +26,12 @@ Column {
         text: root.row.heading ?? ""
     }
 
-    Tile {
-        width: parent.width
+    Choice {
         height: 52
-        radius: Theme.radius
         title: root.row.title
         subtitle: root.kind === "app" ? root.describeApp() : root.row.subtitle ?? ""
-        fill: root.isSelected ? Theme.card : "transparent"
+        isChosen: root.isSelected
         edge: root.isSelected ? Qt.alpha(Theme.accent, 0.35) : "transparent"
-        Accessible.selected: root.isSelected
         leading: AppIcon {
             app: root.app
             symbol: root.row.icon ?? ""

@@ -1,9 +1,10 @@
 import QtQuick
 import Quickshell
 import "../../Souveraine"
+import "../controls"
 import "../state"
 
-// The launcher's rows for a text. Each has a `key`, a `kind` (reflex, app, window, page, memory or ask), a `title`,
+// The launcher's rows for a text. Each has a `key`, a `kind` (reflex, app, window, page, session, memory or ask), a `title`,
 // and perhaps a `heading` above it. The bridge does the matching and the ranking by use.
 Scope {
     id: root
@@ -11,15 +12,17 @@ Scope {
     required property string text
     // The apps to list first while there is no text.
     property var pinned: []
+    readonly property var apps: [pinned, Apps.installed]
     readonly property bool hasAgent: text !== "" && Bridge.online && Agent.path !== "" && !Shell.mustHide
     // The shell's own pages, which a phone without the bar can reach only from here.
     readonly property var pages: [
-        { key: "settings", title: "Shell settings", icon: "settings" },
-        { key: "controls", title: "Quick settings", icon: "wifi" },
-        { key: "notifications", title: "Notifications", icon: "bell" },
-        { key: "today", title: "Today", icon: "sun" }
-    ].filter(it => Settings.isOn(it.key)).map(it => Object.assign(it, { kind: "page", subtitle: "Souveraine" }))
-    readonly property var candidates: (Shell.mustHide ? [] : Apps.toplevels).map(windowRow).concat(pages)
+        { key: "settings", title: "Shell settings", icon: "settings", subtitle: "Wallpaper, colours, model" },
+        { key: "controls", title: "Quick settings", icon: "wifi", subtitle: "Wi-Fi, Bluetooth, sound" },
+        { key: "notifications", title: "Notifications", icon: "bell", subtitle: "Do not disturb" },
+        { key: "today", title: "Today", icon: "sun", subtitle: "Calendar, reminders, todos" }
+    ].filter(it => Settings.isOn(it.key)).map(it => Object.assign(it, { kind: "page" }))
+    readonly property var session: Session.actions.map(it => ({ key: it.id, kind: "session", title: it.title, icon: it.icon, subtitle: it.synonym }))
+    readonly property var candidates: (Shell.mustHide ? [] : Apps.toplevels).map(windowRow).concat(pages, session)
     // The last answers are kept until the next arrive, so that rows do not flicker.
     property string reflex
     property var matches: []
@@ -44,7 +47,7 @@ Scope {
     function match(): void {
         const others = candidates;
         Bridge.forget(request);
-        request = Bridge.request({ type: "match", text: text, titles: others.map(it => `${it.title} ${Apps.name(it.app ?? "")}`) }, found => {
+        request = Bridge.request({ type: "match", text: text, titles: others.map(it => `${it.title} ${it.app === undefined ? it.subtitle ?? "" : Apps.name(it.app)}`) }, found => {
             matches = text === "" ? allApps((found ?? []).map(it => it.app)) : (found ?? []).map(it => it.app ? appRow(it.app, "") : others[it.title]);
             request = 0;
             waiting.splice(0).forEach(action => action());
@@ -81,19 +84,10 @@ Scope {
         pause.restart();
     }
     onCandidatesChanged: text !== "" && match()
-    onPinnedChanged: match()
+    onAppsChanged: match()
     Component.onDestruction: Bridge.forget(request)
 
-    Connections {
-        function onInstalledChanged(): void {
-            root.match();
-        }
-
-        target: Apps
-    }
-
     Query {
-        path: Agent.path
         method: "Agent1.FindReflex"
         args: [root.text]
         active: Launch.mayBeReflex(root.text)
@@ -112,7 +106,6 @@ Scope {
     }
 
     Query {
-        path: Agent.path
         method: "Agent1.Search"
         args: [pause.text, { limit: 40 }]
         active: root.hasAgent && Math.min(root.text.length, pause.text.length) > 2 && pause.text.length <= 100

@@ -14,10 +14,14 @@ Sheet {
     readonly property int cardHeight: 146
     readonly property int columns: Shell.isPhone ? Math.max(1, Math.floor((width - Theme.padding) / cardWidth)) : Math.max(2, Math.min(4, grid.count))
 
+    function next(): void {
+        grid.moveCurrentIndexRight();
+    }
+
     anchors { bottom: Shell.isPhone; top: Shell.isPhone; left: Shell.isPhone; right: Shell.isPhone }
     implicitWidth: Math.min(columns * 200 + Theme.padding * 2, screen?.width ?? Infinity)
     implicitHeight: Math.min(Math.max(1, Math.ceil(grid.count / columns)) * cardHeight + Theme.band + Theme.wide + Theme.tight, (screen?.height ?? 800) - 140)
-    WlrLayershell.namespace: "souveraine-windows"
+    name: "windows"
 
     Page {
         // A low page has a compact header, which would touch the rounded corners.

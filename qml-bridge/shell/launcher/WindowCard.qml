@@ -38,10 +38,8 @@ Pressable {
             font.weight: Font.DemiBold
         }
 
-        Caption {
-            width: parent.width
+        Note {
             text: root.title
-            wrapMode: Text.Wrap
             maximumLineCount: 2
         }
     }

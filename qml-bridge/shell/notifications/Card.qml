@@ -41,7 +41,8 @@ Pressable {
         width: 40
         height: width
         radius: Theme.smallRadius
-        color: photo.status === Image.Ready ? "transparent" : Theme.tonal
+        // A symbolic icon is dark grey in any theme.
+        color: photo.status !== Image.Ready ? Theme.tonal : root.entry.picture.includes("-symbolic") ? "#deddda" : "transparent"
 
         Icon {
             anchors.centerIn: parent

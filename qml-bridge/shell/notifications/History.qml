@@ -2,7 +2,6 @@ pragma ComponentBehavior: Bound
 
 import QtQuick
 import Quickshell
-import Quickshell.Wayland
 import "../kit"
 import "../state"
 
@@ -16,7 +15,8 @@ Sheet {
     anchors { top: true; right: true; bottom: Shell.isPhone; left: Shell.isPhone }
     implicitWidth: Math.min(440, screen?.width ?? Infinity)
     implicitHeight: Math.min(640, (screen?.height ?? 800) - Theme.finger)
-    WlrLayershell.namespace: "souveraine-notifications"
+    name: "notifications"
+    Component.onCompleted: Shell.isTouch || Qt.callLater(() => list?.itemAtIndex(0)?.forceActiveFocus())
 
     Page {
         anchors.fill: parent

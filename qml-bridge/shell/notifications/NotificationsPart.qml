@@ -39,10 +39,8 @@ Scope {
     }
 
     SheetLoader {
-        id: history
-
         name: "notifications"
-        sheet: History { reveal: history.reveal }
+        sheet: History {}
     }
 
     LazyLoader {

@@ -3,7 +3,6 @@ pragma Singleton
 import QtQml
 import Quickshell
 import "../../Souveraine"
-import "../settings"
 import "../state"
 
 // Do-not-disturb. The body's belief is the truth. While the service is offline the last value stands in for it,

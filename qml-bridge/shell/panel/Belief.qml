@@ -1,5 +1,3 @@
-pragma ComponentBehavior: Bound
-
 import QtQuick
 import QtQuick.Layouts
 import "../../Souveraine"
@@ -66,24 +64,14 @@ Pressable {
         }
 
         // The confidence, as dots. A bar beside a value such as "19%" would look like a gauge of that value.
-        Row {
+        Meter {
             Layout.leftMargin: Theme.gap
             spacing: 2
-            Accessible.role: Accessible.ProgressBar
+            level: root.percent / 100
+            bars: 4
+            barSize: Qt.size(5, 5)
+            color: root.belief.conflicts?.length > 0 ? Theme.danger : Theme.accent
             Accessible.name: `${root.percent}% sure`
-
-            Repeater {
-                model: 4
-
-                Rectangle {
-                    required property int index
-
-                    width: 5
-                    height: 5
-                    radius: 3
-                    color: index >= Math.round(root.percent / 25) ? Theme.line : root.belief.conflicts?.length > 0 ? Theme.danger : Theme.accent
-                }
-            }
         }
     }
 

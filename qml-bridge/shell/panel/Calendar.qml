@@ -5,7 +5,7 @@ import "../../Souveraine"
 import "../kit"
 import "../state"
 
-// A month. Today is filled, and a day on which a reminder is next due has a ring.
+// A month, folded at first on a phone. Today is filled, and a day on which a reminder is next due has a ring.
 Column {
     id: root
 
@@ -19,15 +19,18 @@ Column {
 
     Tile {
         width: parent.width
-        canPress: false
         title: `${Qt.locale().standaloneMonthName(root.first.getMonth())} ${root.first.getFullYear()}`
+        onClicked: grid.visible = !grid.visible
 
-        Button { icon: "up"; name: "Previous month"; onClicked: root.offset-- }
+        Button { visible: grid.visible; icon: "up"; name: "Previous month"; onClicked: root.offset-- }
 
-        Button { icon: "down"; name: "Next month"; onClicked: root.offset++ }
+        Button { icon: "down"; name: grid.visible ? "Next month" : "Show the month"; onClicked: grid.visible ? root.offset++ : grid.visible = true }
     }
 
     Grid {
+        id: grid
+
+        visible: !Shell.isPhone
         columns: 7
 
         // The first row names the weekdays.

@@ -20,27 +20,19 @@ Scroller {
             return file ? { mark: "file", text: file } : isInHunk && /^[-+ ]/.test(line) ? { mark: line[0], text: line.slice(1) } : null;
         }).filter(Boolean);
     }
+    readonly property var changes: Memory.changes
     property bool isReverting: false
 
     signal reverted
 
     sidePadding: Theme.padding
+    onChangesChanged: isReverting && reverted()
 
     Query {
         id: diff
 
-        path: Agent.path
         method: "Memory1.Diff"
         args: [root.commit]
-    }
-
-    Connections {
-        function onChangesChanged(): void {
-            if (root.isReverting)
-                root.reverted();
-        }
-
-        target: Memory
     }
 
     Repeater {

@@ -16,7 +16,6 @@ Scroller {
     Query {
         id: content
 
-        path: Agent.path
         method: "Memory1.Read"
         args: [root.path]
         renewOn: ["Memory1.Committed"]
@@ -25,7 +24,6 @@ Scroller {
     Query {
         id: log
 
-        path: Agent.path
         method: "Memory1.Log"
         args: [root.path, 20]
         renewOn: ["Memory1.Committed"]

@@ -1,4 +1,3 @@
-import Quickshell.Wayland
 import "../kit"
 import "../notifications"
 import "../state"
@@ -13,7 +12,7 @@ Sheet {
     usedWidth: Shell.isPhone ? width : Math.min(PanelSize.width, width)
     isBesideApps: true
     isOnPopup: Notifications.isHeld
-    WlrLayershell.namespace: "souveraine-panel"
+    name: "panel"
 
     Pages {
         anchors.fill: parent

@@ -5,8 +5,6 @@ import "../state"
 
 // The panel as an ordinary window, for a compositor without layer-shell.
 FloatingWindow {
-    id: root
-
     title: "Souveraine"
     implicitWidth: PanelSize.width
     implicitHeight: Math.min(760, (screen?.height ?? Infinity) * 0.85)

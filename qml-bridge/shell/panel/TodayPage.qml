@@ -19,7 +19,6 @@ ScrollPage {
     actions: Button {
         icon: "moon"
         name: "Do not disturb"
-        hasHint: true
         kind: Quiet.isOn ? "primary" : "plain"
         Accessible.checked: Quiet.isOn
         onClicked: Quiet.set(!Quiet.isOn)

@@ -6,7 +6,8 @@ import "../state"
 Picker {
     id: root
 
-    property string primary
+    // A server need not list its models. The service's status names the one in use all the same.
+    property string primary: status.value?.neighbours.find(it => it.name === "model" && it.health === "live")?.detail.split(" ")[0] ?? ""
     // An agent that has its own model ignores the primary one, so the choice is then for that agent.
     readonly property string own: description.value?.model ?? ""
 
@@ -14,7 +15,7 @@ Picker {
     function run(words: var, done: var): void {
         Programs.run([Bridge.program, "--json"].concat(words)).then(ended => {
             if (root)
-                warning = Words.cut(ended.errors.replace(/^(warning|error): /gm, ""));
+                warning = Words.cut(ended.errors.replace(/^(warning|error): /gm, "").replace(/:? *<(!doctype|html).*/gi, "").replace(/^[\s<].*\n?/gm, ""));
             if (root && ended.isOk)
                 done(ended.output);
         });
@@ -24,16 +25,18 @@ Picker {
     subtitle: own !== "" ? `${Agent.name} has its own: ${own}` : primary || (warning ? "" : "To set one up, run “souveraine init”")
     placeholder: "Find a model"
     chosen: own || primary
+    names: chosen === "" ? [] : [chosen]
     onPicked: name => run((own !== "" ? ["--agent", description.value.id] : []).concat("model", "use", "--", name), () => own !== "" ? description.renew() : primary = name)
     Component.onCompleted: run(["model", "list"], output => {
         names = JSON.parse(output).map(it => it.name);
         primary = JSON.parse(output).find(it => it.is_primary)?.name ?? "";
     })
 
+    Query { id: status; method: "Service1.Status"; args: [""]; active: root.warning !== "" }
+
     Query {
         id: description
 
-        path: Agent.path
         method: "Agent1.Describe"
     }
 }

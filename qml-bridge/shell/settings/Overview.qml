@@ -64,13 +64,12 @@ ScrollPage {
     Repeater {
         model: ["Model", "Wallpaper"]
 
-        Tile {
+        Choice {
             required property string modelData
 
-            width: parent.width
             icon: modelData === "Model" ? "chip" : "picture"
             title: modelData
-            trailing: Icon { name: "forward"; implicitWidth: size + Theme.gap }
+            mark: "forward"
             onClicked: root.opened(modelData)
         }
     }

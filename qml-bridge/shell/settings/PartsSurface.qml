@@ -6,12 +6,6 @@ import "../state"
 Surface {
     readonly property var guarded: ["bar", "lock", "notifications"]
 
-    function save(key: string, value: var): void {
-        const failure = Settings.set(key, value);
-        if (failure !== "")
-            throw failure;
-    }
-
     manifest: ({
         surface: "parts",
         summary: "Which parts of the desktop shell are on",
@@ -40,10 +34,10 @@ Surface {
         }
     })
     methods: ({
-        set: args => save(args.part, args.on),
+        set: args => Settings.setOrThrow(args.part, args.on),
         // Back to the default, with which notifications give way to an installed server.
-        enable: args => Settings.isOn(args.part) ? undefined : save(args.part, undefined),
-        disable: args => save(args.part, false)
+        enable: args => Settings.isOn(args.part) ? undefined : Settings.setOrThrow(args.part, undefined),
+        disable: args => Settings.setOrThrow(args.part, false)
     })
     state: ({ on: Settings.parts.reduce((all, part) => Object.assign(all, { [part]: Settings.isOn(part) }), {}) })
 }

@@ -41,16 +41,16 @@ Page {
 
         anchors { fill: parent; topMargin: field.height + (fault.visible ? fault.height : Theme.gap); bottomMargin: Theme.gap }
         model: root.matches
-        delegate: Tile {
+        delegate: Choice {
             id: row
 
             required property string modelData
 
             width: list.rowWidth
-            icon: modelData === root.chosen ? "check" : "circle"
+            icon: isChosen ? "check" : "circle"
             title: modelData.split("/").pop()
             subtitle: modelData.split("/").slice(0, -1).join("/")
-            fill: modelData === root.chosen ? Theme.card : "transparent"
+            isChosen: modelData === root.chosen
             onClicked: root.picked(modelData)
 
             Photo {

@@ -2,7 +2,6 @@ pragma ComponentBehavior: Bound
 
 import QtQuick
 import Quickshell
-import Quickshell.Wayland
 import "../kit"
 import "../state"
 import "../wallpaper"
@@ -10,8 +9,6 @@ import "../wallpaper"
 // The settings sheet, which cannot be turned off, and what lets the agent change the same settings.
 Scope {
     SheetLoader {
-        id: settings
-
         name: "settings"
         sheet: Sheet {
             id: sheet
@@ -21,10 +18,9 @@ Scope {
             readonly property Component models: ModelPage { onWentBack: sheet.page = sheet.overview }
             readonly property Component wallpapers: WallpaperPage { onWentBack: sheet.page = sheet.overview }
 
-            reveal: settings.reveal
             anchors { top: true; bottom: true; right: true; left: Shell.isPhone }
             implicitWidth: Math.min(440, screen?.width ?? Infinity)
-            WlrLayershell.namespace: "souveraine-settings"
+            name: "settings"
 
             Loader {
                 anchors.fill: parent

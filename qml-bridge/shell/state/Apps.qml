@@ -7,8 +7,6 @@ import "../../Souveraine"
 
 // Installed apps by desktop id, and their windows. None of it needs the service.
 Singleton {
-    id: root
-
     // As the bridge lists them, sorted by name. Quickshell's own list has entries that GLib would not show.
     property var installed: []
     readonly property var byId: new Map(installed.map(it => [it.id, it]))
@@ -21,6 +19,7 @@ Singleton {
     property var focusHistory: []
     // Whether the phone's home screen covers the windows.
     property bool isHome: false
+    readonly property bool isBridgeStarted: Bridge.started
 
     function refresh(): void {
         Bridge.request({ type: "apps" }, (result, failure) => {
@@ -93,21 +92,9 @@ Singleton {
     onActiveChanged: focusHistory = (active ? [active] : []).concat(recentWindows().filter(window => window !== active))
     // A new window must not open unseen.
     onToplevelsChanged: isHome = isHome && toplevels.every(window => focusHistory.includes(window))
-    Component.onCompleted: refresh()
-
-    Connections {
-        function onStartedChanged(): void {
-            root.refresh();
-        }
-
-        target: Bridge
-    }
-
-    Connections {
-        function onApplicationsChanged(): void {
-            Qt.callLater(root.refresh);
-        }
-
-        target: DesktopEntries
+    onIsBridgeStartedChanged: refresh()
+    Component.onCompleted: {
+        DesktopEntries.applicationsChanged.connect(() => Qt.callLater(refresh));
+        refresh();
     }
 }

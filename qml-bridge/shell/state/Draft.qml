@@ -5,8 +5,6 @@ import "../../Souveraine"
 
 // The message that the user has not sent yet. It survives closing the panel.
 Singleton {
-    id: root
-
     property string text
     readonly property Attachments attachments: Attachments {
         isBlocked: Shell.mustHide

@@ -1,11 +1,11 @@
 pragma Singleton
 
-import QtQuick
 import Quickshell
-import Quickshell.Io
 
 // The width that the user gave the panel, with its margins. It is kept across restarts.
 Singleton {
+    id: root
+
     readonly property int usual: Shell.isGuest ? 460 : 528
     readonly property int minimum: 420
     readonly property int maximum: 1100
@@ -18,21 +18,13 @@ Singleton {
     }
 
     function save(): void {
-        file.setText(`${width}\n`);
+        file.change({ width: width });
     }
 
-    Component.onCompleted: {
-        const saved = parseInt(file.text());
-        if (saved > 0)
-            resize(saved);
-    }
-
-    FileView {
+    StateFile {
         id: file
 
-        path: Quickshell.statePath("panel-width")
-        blockLoading: true
-        printErrors: false
-        onSaveFailed: error => Shell.complain(`The panel's width cannot be saved: ${FileViewError.toString(error)}`)
+        path: Quickshell.statePath("panel.json")
+        onValuesChanged: values.width > 0 && root.resize(values.width)
     }
 }

@@ -56,6 +56,13 @@ Singleton {
         return file.text() === text ? "" : `${shorten(path)} cannot be written. It may be read-only, or the disk may be full.`;
     }
 
+    // Like `set`, for a surface's method: it throws the reason.
+    function setOrThrow(key: string, value: var): void {
+        const failure = set(key, value);
+        if (failure !== "")
+            throw failure;
+    }
+
     // Reads the file, and returns the object in it, or null. After a fault the settings stay as they were.
     function load(): var {
         file.error = FileViewError.Success;

@@ -35,7 +35,6 @@ Singleton {
         "memory.search": ["search", "Search memory"],
         "memory.write": ["book", "Write a memory"],
         "notifications": ["bell"],
-        "notifications.clear": ["bell", "Clear the notifications"],
         "notifications.list": ["bell", "Read your notifications"],
         "parts": ["settings", "Change the shell"],
         "quiet": ["moon", "Do not disturb"],

@@ -1,7 +1,6 @@
 import QtQuick
 import Quickshell
 import "../../Souveraine"
-import "../settings"
 import "../state"
 
 // Gives the atmosphere the wallpaper's colour. It does so once for each picture, so that a later choice stands.

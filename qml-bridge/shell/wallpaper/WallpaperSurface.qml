@@ -1,6 +1,5 @@
 import Quickshell
 import "../../Souveraine"
-import "../settings"
 import "../state"
 
 // Lets the agent change the wallpaper. The lock screen shows it too, so the agent is offered only the folders

@@ -1,15 +1,16 @@
 pragma ComponentBehavior: Bound
 
 import QtQuick
-import "../kit"
 
-// Shows the microphone's level as a row of bars. It draws only when the level changes.
+// Shows a level as a row of bars or dots.
 Row {
     id: root
 
     // From 0 to 1.
     property real level: 0
-    readonly property int bars: 12
+    property int bars: 12
+    property size barSize: Qt.size(Theme.tight, Theme.padding)
+    property color color: Theme.accent
 
     spacing: 3
     Accessible.role: Accessible.ProgressBar
@@ -21,10 +22,10 @@ Row {
         Rectangle {
             required property int index
 
-            width: Theme.tight
-            height: Theme.padding
+            width: root.barSize.width
+            height: root.barSize.height
             radius: width / 2
-            color: index < Math.round(root.level * root.bars) ? Theme.accent : Qt.alpha(Theme.ink, 0.16)
+            color: index < Math.round(root.level * root.bars) ? root.color : Qt.alpha(Theme.ink, 0.16)
         }
     }
 }

@@ -1,7 +1,6 @@
 import QtQuick
-import "../kit"
 
-// A row of a page of the quick settings.
+// A row that fills its column, and that may be the chosen one.
 Tile {
     property bool isChosen: false
     // The icon at its end.
@@ -11,7 +10,7 @@ Tile {
     radius: Theme.radius
     fill: isChosen ? Theme.card : "transparent"
     iconColor: isChosen ? Theme.accent : Theme.faint
-    Accessible.checked: isChosen
+    Accessible.selected: isChosen
 
     Icon { id: end; visible: name !== ""; implicitWidth: size + Theme.gap; size: 16; color: Theme.faint }
 }
