@@ -53,12 +53,10 @@ Column {
                 color: isToday ? Theme.accentInk : index < 7 ? Theme.faint : Theme.ink
 
                 Rectangle {
-                    anchors.centerIn: parent
+                    anchors { fill: parent; leftMargin: Theme.gap; rightMargin: Theme.gap }
                     z: -1
                     visible: cell.isToday || (cell.day > 0 && root.due.includes(cell.date.toDateString()))
-                    width: 26
-                    height: width
-                    radius: width / 2
+                    radius: height / 2
                     color: cell.isToday ? Theme.accent : "transparent"
                     border.color: Theme.accent
                 }
