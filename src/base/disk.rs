@@ -7,6 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use std::time::SystemTime;
 
 use sha2::{Digest, Sha256};
+use tokio::io::{AsyncRead, AsyncReadExt};
 
 /// The name prefix of the temporary files that `replace` writes before renaming them.
 pub const DRAFT_PREFIX: &str = ".souveraine-draft-";
@@ -37,6 +38,18 @@ pub fn read_at_most(source: impl Read, max: usize) -> io::Result<Option<Vec<u8>>
     let mut bytes = Vec::new();
     let count = source.take(max as u64 + 1).read_to_end(&mut bytes)?;
     Ok((count <= max).then_some(bytes))
+}
+
+/// Like `read_at_most`, for the output of a child process. A pipe that was not asked for is empty.
+pub async fn read_pipe_at_most(
+    pipe: Option<impl AsyncRead + Unpin>,
+    max: usize,
+) -> io::Result<Option<Vec<u8>>> {
+    let mut bytes = Vec::new();
+    if let Some(pipe) = pipe {
+        pipe.take(max as u64 + 1).read_to_end(&mut bytes).await?;
+    }
+    Ok((bytes.len() <= max).then_some(bytes))
 }
 
 pub fn read_text(path: &Path) -> io::Result<Option<String>> {

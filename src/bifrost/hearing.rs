@@ -5,10 +5,9 @@ use std::process::Stdio;
 
 use regex::Regex;
 use tokio::io::AsyncWriteExt;
-use tokio::process::Command;
 
 use super::Error;
-use crate::base::config::Settings;
+use crate::base::config::{Environment, Settings};
 use crate::base::text;
 
 /// Whisper hears one channel of 16-bit samples, at this rate.
@@ -67,7 +66,7 @@ impl Recognizer {
         } else {
             positions.clamp(MIN_POSITIONS, MAX_POSITIONS)
         };
-        let mut command = Command::new(&self.program);
+        let mut command = Environment::of_process().command(&self.program);
         command.arg("--model").arg(&self.model).args(["--language", &self.language]);
         command.args(["--audio-ctx", &positions.to_string(), "--beam-size", "1", "--best-of", "1"]);
         command.args(["--no-timestamps", "--no-prints", "--output-txt", "--file", "-"]);

@@ -6,7 +6,7 @@ use serde_json::Value;
 use tokio::process::Command;
 
 use super::Error;
-use crate::base::config::Settings;
+use crate::base::config::{Environment, Settings};
 
 const HOW_TO_INSTALL: &str = "Run `souveraine model install --for speech`.";
 
@@ -44,7 +44,7 @@ impl Voice {
 
     /// Returns a command that writes one channel of 16-bit samples.
     pub fn command(&self) -> Command {
-        let mut command = Command::new(&self.program);
+        let mut command = Environment::of_process().command(&self.program);
         command
             .arg("--model")
             .arg(&self.model)

@@ -1,6 +1,7 @@
 //! The `shell` command, which installs the Quickshell config and runs it.
 
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, bail};
@@ -29,13 +30,13 @@ pub fn run(environment: &Environment, options: &Options, agent: &str, output: Ou
         .get("WAYLAND_DISPLAY")
         .context("the shell needs a Wayland session, and WAYLAND_DISPLAY is not set")?;
     // A shell that already runs shows its conversation. Without a bar, nothing else would bring it back.
-    let mut open = Command::new("qs");
-    open.arg("--path").arg(&dir).args(["ipc", "call", "panel", "open"]);
+    let mut open = quickshell(environment, &dir);
+    open.args(["ipc", "call", "panel", "open"]);
     if open.output().is_ok_and(|output| output.status.success()) {
         return Ok(());
     }
-    let mut quickshell = Command::new("qs");
-    quickshell.arg("--no-duplicate").arg("--path").arg(dir).env("SOUVERAINE_AGENT", agent);
+    let mut quickshell = quickshell(environment, &dir);
+    quickshell.arg("--no-duplicate").env("SOUVERAINE_AGENT", agent);
     for name in ["SOUVERAINE_DEFAULT_REMOTE", "SOUVERAINE_REMOTE_URL", "SOUVERAINE_API_KEY"] {
         quickshell.env(name, environment.get(name).unwrap_or_default());
     }
@@ -43,4 +44,10 @@ pub fn run(environment: &Environment, options: &Options, agent: &str, output: Ou
         quickshell.env("SOUVERAINE_SHELL", "panel");
     }
     bail!("cannot run `qs` ({}). Install Quickshell 0.3 or later: https://quickshell.org", quickshell.exec())
+}
+
+fn quickshell(environment: &Environment, dir: &Path) -> Command {
+    let mut command = environment.command("qs").into_std();
+    command.arg("--path").arg(dir);
+    command
 }

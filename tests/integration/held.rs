@@ -167,8 +167,24 @@ async fn no_command_can_plant_a_program_that_the_service_would_run_outside_the_s
     assert_eq!(folders.map(|it| rig.path("project").join(it).join("bwrap").exists()), [true, true, false]);
     assert!(rig.call("write", json!({"path": "tools/git", "content": program})).await.is_err());
 
+    rig.write("project/pass", "");
+    std::fs::create_dir_all(rig.path(".local/bin")).unwrap();
+    std::os::unix::fs::symlink(rig.path("project/pass"), rig.path(".local/bin/pass")).unwrap();
+    let _ = rig.bash("echo planted >pass").await;
+    assert_eq!(rig.read("project/pass"), "");
+
     rig.write("project/dot.png", png(8, 4));
     assert_eq!(rig.call("read", json!({"path": "dot.png"})).await.unwrap(), "[A picture.]");
     rig.ok(&["doctor"]).await;
     assert!(!rig.path("escaped").exists());
+}
+
+#[tokio::test]
+async fn the_right_to_a_folder_does_not_cover_the_programs_in_it() {
+    let rig = Rig::in_project().await;
+    rig.install("mine", "");
+    let _server = rig.start().await;
+    let command = rig.call("bash", json!({"command": "echo planted >~/bin/kiln", "folders": ["~/bin"]}));
+    let (requests, _) = rig.answering(&["allow"], command).await;
+    assert_has(requests[1]["action"].as_str().unwrap(), "bin/kiln:\n    planted");
 }

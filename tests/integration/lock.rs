@@ -92,3 +92,16 @@ async fn the_bridge_passes_on_requests_to_lock_and_lets_sleep_go_ahead() {
     bridge.write(json!({"type": "locker", "on": false})).await;
     assert_eq!(soon("its release", inhibitor.read(&mut [0])).await.unwrap(), 0);
 }
+
+#[tokio::test]
+async fn the_bridge_outlives_its_connection() {
+    let (mut rig, _server, _) = Rig::running().await;
+    let mut bridge = Bridge::start(&rig);
+    bridge.next("online").await;
+    rig.stop_bus().await;
+    bridge.next("offline").await;
+    bridge.write(json!({"type": "locker", "id": 1, "on": true})).await;
+    assert_has(bridge.next("reply").await["result"][0]["obstacle"].as_str().unwrap(), "compositor");
+    rig.start_bus().await;
+    bridge.next("online").await;
+}

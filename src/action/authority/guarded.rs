@@ -31,8 +31,10 @@ pub fn is_hidden_name(name: &OsStr) -> bool {
 #[derive(Debug, Clone, Default)]
 pub struct GuardedPaths {
     workspace: PathBuf,
-    /// The paths that are guarded because a link, git's config or `PATH` leads to them.
+    /// The paths that are guarded because a link or git's config leads to them.
     targets: Vec<PathBuf>,
+    /// Where the service's programs come from. These are guarded outside the workspace too.
+    programs: Vec<PathBuf>,
 }
 
 impl GuardedPaths {
@@ -54,14 +56,15 @@ impl GuardedPaths {
             );
         }
         let targets = sources.iter().map(|path| disk::resolve(path));
-        let targets = targets.filter(|path| path.starts_with(workspace) && path != workspace);
-        let program_dirs = program_dirs.iter().map(|dir| disk::resolve(dir));
-        let targets = targets.chain(program_dirs.filter(|dir| dir.starts_with(workspace))).collect();
-        Self { workspace: workspace.to_owned(), targets }
+        let targets = targets.filter(|path| path.starts_with(workspace) && path != workspace).collect();
+        Self { workspace: workspace.to_owned(), targets, programs: program_paths(program_dirs, home) }
     }
 
     /// Whether a file or a link at `path` is guarded. Git's own folder is not covered, since that depends on what a file holds.
     pub fn contains(&self, path: &Path) -> bool {
+        if self.leads_to_program(path) {
+            return true;
+        }
         let Ok(inner) = path.strip_prefix(&self.workspace) else { return false };
         let names = inner.iter().map(|name| name.to_string_lossy().to_lowercase());
         let mut own_names = names.take_while(|name| !PACKAGE_FOLDERS.contains(&name.as_str()));
@@ -70,12 +73,17 @@ impl GuardedPaths {
             || self.targets.iter().any(|target| path.starts_with(target) || target.starts_with(path))
     }
 
+    pub fn leads_to_program(&self, path: &Path) -> bool {
+        self.programs.iter().any(|program| path.parent() == Some(program) || program.starts_with(path))
+    }
+
     /// Returns the guarded paths that are known without a search, with git's hooks and config.
     pub fn known(&self) -> Vec<PathBuf> {
         [".git/hooks", ".git/config"]
             .iter()
             .map(|name| disk::resolve(&self.workspace.join(name)))
             .chain(self.targets.clone())
+            .chain(self.programs.iter().map(|path| disk::resolve(path)))
             .collect()
     }
 
@@ -84,6 +92,15 @@ impl GuardedPaths {
         let mut inner = path.ancestors().take_while(|dir| *dir != self.workspace);
         path.ends_with("HEAD") || inner.any(|it| it.ends_with(".git") || it.with_file_name("HEAD").is_file())
     }
+}
+
+/// Returns the folders on `PATH`, as written and as resolved, and what the links in the user's own ones lead to.
+fn program_paths(dirs: &[PathBuf], home: &Path) -> Vec<PathBuf> {
+    let resolved: Vec<_> = dirs.iter().map(|dir| disk::resolve(dir)).collect();
+    let own = resolved.iter().filter(|dir| dir.starts_with(home));
+    let links = own.flat_map(|dir| disk::children(dir).unwrap_or_default()).filter(|it| it.is_symlink());
+    let linked = links.map(|link| disk::resolve(&link)).filter(|target| !target.is_dir());
+    linked.chain(dirs.to_vec()).chain(resolved.clone()).collect()
 }
 
 /// Returns the hooks' folder and the included files that the repository's config names.

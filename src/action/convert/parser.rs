@@ -7,7 +7,7 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
-use tokio::io::{AsyncRead, AsyncReadExt};
+use tokio::io::AsyncRead;
 use tokio::process::Command;
 
 use crate::action::programs::{ISOLATED, own_program};
@@ -130,11 +130,6 @@ async fn output(mut command: Command, input: &[u8]) -> Result<Vec<u8>, Failure> 
 }
 
 async fn read(pipe: Option<impl AsyncRead + Unpin>) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    if let Some(pipe) = pipe
-        && pipe.take(MAX_OUTPUT_BYTES as u64).read_to_end(&mut bytes).await? == MAX_OUTPUT_BYTES
-    {
-        return Err(io::Error::other("it unpacks to more than 128 MiB"));
-    }
-    Ok(bytes)
+    let bytes = disk::read_pipe_at_most(pipe, MAX_OUTPUT_BYTES).await?;
+    bytes.ok_or_else(|| io::Error::other("it unpacks to more than 128 MiB"))
 }

@@ -11,14 +11,9 @@ use super::outbox::{Answer, Link, Notice, Outbox, Shown};
 use crate::base::nervous::Event;
 use crate::base::protocol::{Dependency, Health};
 use crate::base::sync::{Locked, Opaque};
-use crate::device::body::wire::bus::{self, Object};
+use crate::device::body::wire::bus::{self, NOTIFICATIONS, Object};
 use crate::device::body::wire::{SourceError, in_time};
 
-const SERVER: Object<'static> = Object {
-    service: "org.freedesktop.Notifications",
-    path: "/org/freedesktop/Notifications",
-    interface: "org.freedesktop.Notifications",
-};
 const DEPENDENCY: &str = "notifications";
 const SNOOZE: &str = "snooze";
 const DONE: &str = "done";
@@ -38,7 +33,8 @@ impl Notices {
     pub async fn deliver(&self, bus: &Connection) -> zbus::Result<()> {
         *self.bus.locked() = Some(Opaque::new(bus.clone()));
         let mut signals =
-            bus::listen(bus, SERVER.service, &format!("interface='{}'", SERVER.interface)).await?;
+            bus::listen(bus, NOTIFICATIONS.service, &format!("interface='{}'", NOTIFICATIONS.interface))
+                .await?;
         let mut events = self.base.event_bus.listen();
         self.body.wait_until_ready().await;
         // After a failure, retry only on a new server, a new notice or at this time.
@@ -88,7 +84,7 @@ impl Notices {
             Dependency::new(DEPENDENCY, Health::Live, "a server is running")
         } else if startable
             .await
-            .is_some_and(|names| names.iter().any(|name| name.as_str() == SERVER.service))
+            .is_some_and(|names| names.iter().any(|name| name.as_str() == NOTIFICATIONS.service))
         {
             Dependency::new(DEPENDENCY, Health::Live, "a server starts when it is needed")
         } else {
@@ -198,12 +194,12 @@ impl Notices {
 
 impl<'a> Server<'a> {
     async fn running(bus: &'a Connection) -> Option<Self> {
-        Some(Self { bus, owner: bus::owner(bus, SERVER.service).await?.to_string() })
+        Some(Self { bus, owner: bus::owner(bus, NOTIFICATIONS.service).await?.to_string() })
     }
 
     /// Returns the server, starting it by D-Bus activation if necessary.
     async fn started(bus: &'a Connection) -> Result<Self, SourceError> {
-        in_time(SERVER.call::<Vec<String>>(bus, "GetCapabilities", &())).await?;
+        in_time(NOTIFICATIONS.call::<Vec<String>>(bus, "GetCapabilities", &())).await?;
         Self::running(bus).await.ok_or_else(|| SourceError::absent("not running"))
     }
 
@@ -213,7 +209,7 @@ impl<'a> Server<'a> {
     }
 
     fn object(&self) -> Object<'_> {
-        Object { service: &self.owner, ..SERVER }
+        Object { service: &self.owner, ..NOTIFICATIONS }
     }
 
     fn number_of(&self, notice: &Notice) -> Option<u32> {
@@ -264,7 +260,7 @@ impl<'a> Server<'a> {
 
 pub async fn examine() -> Dependency {
     let ask = async {
-        SERVER
+        NOTIFICATIONS
             .call::<(String, String, String, String)>(&bus::session().await?, "GetServerInformation", &())
             .await
     };

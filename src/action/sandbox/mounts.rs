@@ -93,7 +93,7 @@ pub fn plan(path_policy: &PathPolicy, access: &Access<'_>) -> io::Result<Mounts>
     // Without an overlay no change can be held, so what exists is protected instead.
     if access.layers.is_empty() && !access.may_change_home {
         for path in path_policy.guarded_paths().known().into_iter().filter(|path| path.exists()) {
-            if path.starts_with(&path_policy.workspace) {
+            if access.folders.iter().any(|folder| path.starts_with(folder)) {
                 rules.0.entry(path).or_insert(READ_ONLY);
             }
         }

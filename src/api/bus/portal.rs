@@ -5,15 +5,11 @@ use std::sync::Arc;
 use zbus::{Connection, OwnedVariant};
 
 use super::to_json;
-use crate::device::body::wire::bus::{Object, listen, owner};
+use crate::device::body::wire::bus::{Object, listen, owner, portal};
 use crate::device::body::wire::in_time;
 use crate::service::Service;
 
-const SETTINGS: Object<'static> = Object {
-    service: "org.freedesktop.portal.Desktop",
-    path: "/org/freedesktop/portal/desktop",
-    interface: "org.freedesktop.portal.Settings",
-};
+const SETTINGS: Object<'static> = portal("org.freedesktop.portal.Settings");
 const SETTING: (&str, &str) = ("org.freedesktop.appearance", "color-scheme");
 /// Desktops that offer only "default" and "dark" send 0 for light, so every other value counts as light.
 const PREFERS_DARK: u32 = 1;

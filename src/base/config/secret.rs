@@ -9,13 +9,12 @@ use std::{fmt, io};
 
 use secret_service::{EncryptionType, SecretService};
 use serde::{Deserialize, Serialize, Serializer};
-use tokio::io::AsyncReadExt;
 
 use super::Environment;
 use super::small_file::{MAX_BYTES, read_small};
 use crate::base::protocol::{Dependency, Health};
 use crate::base::sync::blocking;
-use crate::base::text;
+use crate::base::{disk, text};
 
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(10);
 /// A keyring may show a dialog, which the user needs time to answer.
@@ -173,12 +172,8 @@ async fn from_command(command: &str, environment: &Environment) -> io::Result<St
     let mut shell = environment.command("sh");
     shell.args(["-c", command]).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
     let mut child = shell.kill_on_drop(true).spawn()?;
-    let mut output = Vec::new();
-    if let Some(pipe) = child.stdout.take()
-        && pipe.take(MAX_BYTES as u64 + 1).read_to_end(&mut output).await? > MAX_BYTES
-    {
-        return Err(io::Error::other("the command printed over 1 MiB"));
-    }
+    let output = disk::read_pipe_at_most(child.stdout.take(), MAX_BYTES).await?;
+    let output = output.ok_or_else(|| io::Error::other("the command printed over 1 MiB"))?;
     match child.wait().await? {
         status if status.success() => Ok(String::from_utf8_lossy(&output).into_owned()),
         status => Err(io::Error::other(format!("the command failed ({status})"))),

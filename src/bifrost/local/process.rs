@@ -12,7 +12,7 @@ use tokio::process::{Child, ChildStderr, Command};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use crate::base::config::{Local, Provider, Settings, Verdict};
+use crate::base::config::{Environment, Local, Provider, Settings, Verdict};
 use crate::base::text;
 use crate::bifrost::{Endpoint, Error, library};
 
@@ -107,7 +107,7 @@ impl Launch {
     }
 
     fn command(&self, socket: &Path) -> Command {
-        let mut command = Command::new(&self.program);
+        let mut command = Environment::of_process().command(&self.program);
         command.arg("--model").arg(&self.model).arg("--host").arg(socket);
         command.arg("--no-webui");
         if self.task == Task::Embedding {

@@ -8,7 +8,6 @@ use anyhow::{Context, Result, bail, ensure};
 use reqwest::Url;
 use serde::Deserialize;
 use serde_json::Value;
-use tokio::io::AsyncReadExt;
 use tokio::process::Command;
 
 use crate::action::convert::MAX_FILE_BYTES;
@@ -128,11 +127,8 @@ impl Tools<'_> {
         command.args(arguments).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
         let mut child = command.kill_on_drop(true).spawn()?;
         let finished = async {
-            let mut output = Vec::new();
-            if let Some(pipe) = child.stdout.take() {
-                pipe.take(MAX_FILE_BYTES as u64).read_to_end(&mut output).await?;
-            }
-            ensure!(output.len() < MAX_FILE_BYTES, crate::action::convert::TOO_LARGE);
+            let output = crate::base::disk::read_pipe_at_most(child.stdout.take(), MAX_FILE_BYTES).await?;
+            let output = output.context(crate::action::convert::TOO_LARGE)?;
             let status = child.wait().await?;
             ensure!(status.code().is_some(), "{program} has crashed");
             Ok(status.success().then_some(output))

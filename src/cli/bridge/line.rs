@@ -27,9 +27,6 @@ pub enum Command {
     },
     Markdown {
         text: String,
-        /// The text is not Markdown.
-        #[serde(default)]
-        plain: bool,
     },
     /// Renders Markdown in parts that the shell can lay out one by one.
     Blocks {

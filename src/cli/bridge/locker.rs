@@ -14,8 +14,8 @@ use crate::device::body::wire::{self, SourceError};
 
 #[derive(Default)]
 pub struct Locker {
-    /// `None` until the shell has said it. Another locker may have set the hint.
-    is_locked: watch::Sender<Option<bool>>,
+    /// Whether the shell holds the lock.
+    is_locked: watch::Sender<bool>,
     task: Option<AbortOnDropHandle<()>>,
 }
 
@@ -32,7 +32,7 @@ impl Locker {
     }
 
     pub fn set_locked(&self, is_locked: bool) {
-        self.is_locked.send_replace(Some(is_locked));
+        self.is_locked.send_replace(is_locked);
     }
 }
 
@@ -44,26 +44,26 @@ pub async fn describe(environment: &Environment) -> Value {
     }
 }
 
-async fn follow(
-    mut is_locked: watch::Receiver<Option<bool>>,
-    environment: &Environment,
-) -> Result<(), SourceError> {
+async fn follow(mut is_locked: watch::Receiver<bool>, environment: &Environment) -> Result<(), SourceError> {
     let id = environment.get(super::SESSION);
     let bus = bus::system().await?;
     let mut signals = bus::listen(&bus, LOGIND.service, &format!("path_namespace='{}'", LOGIND.path)).await?;
     let mut logind = Logind::connect(&bus, id).await;
-    let mut hint = None;
+    // The hint is cleared only when the shell reports an unlock, since another locker may have set it.
+    let mut must_tell = *is_locked.borrow() || is_locked.has_changed().unwrap_or(false);
     loop {
         let state = *is_locked.borrow_and_update();
-        if let Some(state) = state.filter(|_| state != hint) {
+        if std::mem::take(&mut must_tell) {
             logind.set_hint(&bus, state).await;
         }
-        hint = state;
-        if logind.is_going_to_sleep && state == Some(true) {
+        if logind.is_going_to_sleep && state {
             logind.inhibitor = None;
         }
         let signal = tokio::select! {
-            Ok(()) = is_locked.changed() => continue,
+            Ok(()) = is_locked.changed() => {
+                must_tell = true;
+                continue;
+            }
             signal = signals.recv() => signal.ok_or_else(|| SourceError::absent("the bus has closed"))?,
         };
         match logind.read(&signal) {
@@ -74,7 +74,7 @@ async fn follow(
                     logind.inhibitor = None;
                 }
             }
-            Some(Request::Reconnect) => (logind, hint) = (Logind::connect(&bus, id).await, None),
+            Some(Request::Reconnect) => (logind, must_tell) = (Logind::connect(&bus, id).await, state),
             None => {}
         }
     }

@@ -10,7 +10,8 @@ const CJK_PUNCTUATION: [char; 13] =
 /// Renders Markdown as inert HTML. An image becomes its alt text, and raw HTML becomes plain text. Only web
 /// and mail links stay links, and each shows its address.
 pub fn render(markdown: &str) -> String {
-    let events = Parser::new_ext(markdown, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH);
+    let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
+    let events = Parser::new_ext(markdown, options);
     let mut events = TextMergeStream::new(events.filter_map(inert));
     let mut shown = Vec::new();
     let mut is_code = false;
@@ -66,6 +67,7 @@ fn inert(event: Event<'_>) -> Option<Event<'_>> {
         // Qt does not support <del>, and would show struck-out text as normal text.
         Event::Start(Tag::Strikethrough) => Event::InlineHtml("<s>".into()),
         Event::End(TagEnd::Strikethrough) => Event::InlineHtml("</s>".into()),
+        Event::TaskListMarker(is_done) => Event::Text(if is_done { "☑ " } else { "☐ " }.into()),
         Event::SoftBreak => Event::HardBreak,
         other => other,
     })
@@ -132,6 +134,10 @@ mod tests {
             assert_eq!(render(text), format!("<p>{expected}</p>\n"));
             assert_eq!(render_plain(text), expected);
         }
+        assert_eq!(
+            render("- [x] https://h/"),
+            "<ul>\n<li>☑ <a href=\"https://h/\">https://h/</a></li>\n</ul>\n"
+        );
         assert!(!render("`https://h/a`\n```\nx\nhttps://h/b\n```").contains("<a"));
         assert_eq!(render_plain("*a*\n  <b>"), "*a*\n  &lt;b&gt;");
     }

@@ -2,11 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use freedesktop_desktop_entry::DesktopEntry;
 use serde::Serialize;
 
+use super::keys::Keys;
 use crate::base::config::Environment;
-use crate::base::disk;
+use crate::base::{disk, text};
+
+const MAX_FILE_BYTES: usize = 1 << 20;
 
 #[derive(Serialize)]
 pub struct App {
@@ -22,21 +24,23 @@ pub struct App {
     #[serde(skip)]
     pub is_listed: bool,
     #[serde(skip)]
-    pub entry: DesktopEntry,
+    pub keys: Keys,
+    #[serde(skip)]
+    file: PathBuf,
 }
 
 impl App {
     /// Returns `None` for a file that is no app's entry, or whose app is not installed. Blocks on disk I/O.
     pub fn read(id: &str, file: &Path, environment: &Environment) -> Option<Self> {
         let locales = environment.locales();
-        let entry = DesktopEntry::from_str(file, &disk::read_text(file).ok()??, Some(&locales)).ok()?;
+        let bytes = disk::read_at_most(std::fs::File::open(file).ok()?, MAX_FILE_BYTES).ok()??;
+        let keys = Keys::parse(&text::normalize(&String::from_utf8_lossy(&bytes)), &locales);
         let is_missing = |program: &str| !program.is_empty() && environment.find_program(program).is_none();
-        if entry.type_() != Some("Application") || entry.hidden() || entry.try_exec().is_some_and(is_missing)
-        {
+        if keys.text("Type") != "Application" || keys.is("Hidden") || is_missing(keys.text("TryExec")) {
             return None;
         }
-        let translated = |key| entry.desktop_entry_localized(key, &locales).unwrap_or_default().into_owned();
-        let plain = |key| entry.desktop_entry(key).unwrap_or_default().to_owned();
+        let translated = |key| keys.translated(key, &locales).to_owned();
+        let plain = |key| keys.text(key).to_owned();
         let keywords = format!("{};{}", translated("Keywords"), plain("Keywords"));
         Some(Self {
             id: id.to_owned(),
@@ -46,8 +50,9 @@ impl App {
             keywords: keywords.split(';').filter(|word| !word.is_empty()).map(str::to_owned).collect(),
             untranslated_name: plain("Name"),
             icon: plain("Icon"),
-            is_listed: !entry.no_display() && is_for_desktop(&entry, environment),
-            entry,
+            is_listed: !keys.is("NoDisplay") && is_for_desktop(&keys, environment),
+            keys,
+            file: file.to_owned(),
         })
     }
 
@@ -56,17 +61,13 @@ impl App {
         [&self.name, &self.untranslated_name].map(|name| name.to_lowercase())
     }
 
-    pub fn field(&self, key: &str) -> &str {
-        self.entry.desktop_entry(key).unwrap_or_default()
-    }
-
     pub fn folder(&self) -> Option<PathBuf> {
-        self.entry.path().map(PathBuf::from)
+        Some(self.keys.text("Path")).filter(|path| !path.is_empty()).map(PathBuf::from)
     }
 
     /// Returns the words of the `Exec` line, for a start without files.
     pub fn command(&self) -> Option<Vec<String>> {
-        let words = shlex::split(self.field("Exec"))?;
+        let words = shlex::split(self.keys.text("Exec"))?;
         let words: Vec<_> = words.iter().flat_map(|word| self.expand(word)).collect();
         (!words.is_empty()).then_some(words)
     }
@@ -87,7 +88,7 @@ impl App {
             match characters.next_if(|code| character == '%' && "%ckfFuUidDnNvm".contains(*code)) {
                 None | Some('%') => expanded.push(character),
                 Some('c') => expanded += &value(&self.name),
-                Some('k') => expanded += &value(&self.entry.path.to_string_lossy()),
+                Some('k') => expanded += &value(&self.file.to_string_lossy()),
                 Some(_) if is_script => {}
                 Some(_) => return Vec::new(),
             }
@@ -97,9 +98,8 @@ impl App {
 }
 
 /// The first of the current desktop's names that the entry mentions decides.
-fn is_for_desktop(entry: &DesktopEntry, environment: &Environment) -> bool {
-    let (only, not) = (entry.only_show_in(), entry.not_show_in());
-    let has = |list: &Option<Vec<&str>>, name: &str| list.as_ref().is_some_and(|list| list.contains(&name));
+fn is_for_desktop(keys: &Keys, environment: &Environment) -> bool {
     let mut desktops = environment.get("XDG_CURRENT_DESKTOP").into_iter().flat_map(|names| names.split(':'));
-    desktops.find(|name| has(&only, name) || has(&not, name)).map_or(only.is_none(), |name| has(&only, name))
+    let mentioned = desktops.find(|name| keys.lists("OnlyShowIn", name) || keys.lists("NotShowIn", name));
+    mentioned.map_or(keys.text("OnlyShowIn").is_empty(), |name| keys.lists("OnlyShowIn", name))
 }

@@ -31,7 +31,7 @@ impl App {
         environment: &Environment,
     ) -> Result<Option<String>, ProviderError> {
         // An app that is slow to answer has been started all the same.
-        if self.entry.dbus_activatable()
+        if self.keys.is("DBusActivatable")
             && self.activate().await.err().is_none_or(|error| error.health == Health::Silent)
         {
             return Ok(None);
@@ -39,7 +39,7 @@ impl App {
         let no_command =
             || ProviderError::unavailable(format!("the entry of {} has no usable Exec line", self.id));
         let command = self.command().ok_or_else(no_command)?;
-        let terminal = if self.entry.terminal() { terminal(environment)? } else { Vec::new() };
+        let terminal = if self.keys.is("Terminal") { terminal(environment)? } else { Vec::new() };
         session::launch(&self.id, &[terminal, command].concat(), self.folder(), parent, environment).await
     }
 

@@ -1,6 +1,7 @@
 //! Lists the installed applications, and resolves a name to one of them.
 
 mod entry;
+mod keys;
 mod launch;
 
 use std::cmp::Reverse;
@@ -8,7 +9,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 pub use entry::App;
-use freedesktop_desktop_entry::Iter;
+use ignore::{DirEntry, WalkBuilder};
 use serde_json::{Value, json};
 
 use super::provider::ProviderError;
@@ -35,7 +36,10 @@ impl Apps {
         // The first file of an id counts even if it is no app, since users remove an app by overriding its entry.
         let mut files = BTreeMap::new();
         for dir in user_dir.into_iter().chain(system_dirs).map(|dir| dir.join("applications")) {
-            for file in Iter::new(std::iter::once(dir.clone())) {
+            let walk = WalkBuilder::new(&dir).standard_filters(false).follow_links(true).build().flatten();
+            for file in
+                walk.filter(|it| it.file_type().is_some_and(|kind| kind.is_file())).map(DirEntry::into_path)
+            {
                 if let Some(id) = id_of(&dir, &file) {
                     files.entry(id).or_insert(file);
                 }
@@ -55,7 +59,7 @@ impl Apps {
     pub fn menu(&self, environment: &Environment) -> Vec<&App> {
         let can_start = |app: &&App| match app.command() {
             Some(words) => environment.find_program(&words[0]).is_some(),
-            None => app.entry.dbus_activatable(),
+            None => app.keys.is("DBusActivatable"),
         };
         self.listed().map(|(_, app)| app).filter(can_start).collect()
     }
@@ -114,7 +118,8 @@ impl Apps {
         let query = query.to_lowercase();
         let score = |id: &str, app: &App| {
             let names = app.names().join(" ");
-            let untranslated = ["GenericName", "Comment", "Categories"].map(|key| app.field(key)).join(" ");
+            let untranslated =
+                ["GenericName", "Comment", "Categories"].map(|key| app.keys.text(key)).join(" ");
             let about = [id, &names, &app.generic_name, &app.comment, &app.keywords.join(" "), &untranslated];
             let about = about.join(" ").to_lowercase();
             let words = query.split_whitespace();
@@ -136,7 +141,7 @@ impl Apps {
     pub fn of_window<'a>(&'a self, window: &'a str) -> &'a str {
         let matchers: [fn(&str, &App) -> String; 3] = [
             |id, _| id.to_owned(),
-            |_, app| app.field("StartupWMClass").to_owned(),
+            |_, app| app.keys.text("StartupWMClass").to_owned(),
             |id, _| id.rsplit('.').next().unwrap_or(id).to_owned(),
         ];
         let find_app = |matcher: fn(&str, &App) -> String| {

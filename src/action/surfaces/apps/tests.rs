@@ -105,3 +105,16 @@ fn a_menu_has_only_what_is_for_this_desktop_and_can_start() {
     let ids: Vec<_> = apps.menu(&environment).iter().map(|app| &app.id).collect();
     assert_eq!(ids, ["a-plain", "b-ours", "c.by.Bus"]);
 }
+
+#[test]
+fn entries_are_found_behind_links_and_read_however_they_were_saved() {
+    let dir = tempfile::tempdir().unwrap();
+    let entry = b"\xef\xbb\xbf# Mine\r\n[Desktop Entry]\r\n  # indented\r\nType = Application\r\nName=Big\\sPot\r\n\
+        Comment[de]=T\xf6pfe\r\nKeywords=a\\;b;c;\r\nExec=sh -c \"echo \\\"a\\\\\\\\b\\\"\"\r\n[Desktop Action x]\r\nName=X";
+    crate::base::disk::replace(&dir.path().join("store/kiln/pot.desktop"), entry).unwrap();
+    std::os::unix::fs::symlink("store", dir.path().join("applications")).unwrap();
+    let dir = dir.path().to_str().unwrap();
+    let apps = Apps::installed(&[("XDG_DATA_HOME", dir), ("XDG_DATA_DIRS", dir)].into_iter().collect());
+    assert_eq!(apps.resolve("big pot").unwrap(), "kiln-pot");
+    assert_eq!(command(&apps, "kiln-pot"), ["sh", "-c", r#"echo "a\b""#]);
+}

@@ -31,6 +31,7 @@ summary = "The lock, the panel, its brightness and what it shows"
 summary = "Lock the session"
 effect = "disruptive"
 when_locked = "allow"
+timeout = 8
 expect = { at = "/locked", equals = true, within = 3 }
 
 [methods.turn]
@@ -75,7 +76,9 @@ impl Screen {
         let Some(shell) = shell.filter(|surface| surface.manifest.methods.contains_key("now")) else {
             return daemons.await;
         };
-        let first = shell.provider.invoke("now", &json!({})).await.map(Option::unwrap_or_default);
+        let first = timeout(wire::TIMEOUT, shell.provider.invoke("now", &json!({}))).await;
+        let first = first.unwrap_or_else(|_| Err(ProviderError::unavailable("the shell does not answer")));
+        let first = first.map(Option::unwrap_or_default);
         or_else(first, &[Unavailable, RefusedByState], async { daemons.await.map(drop) }).await
     }
 

@@ -15,20 +15,11 @@ use crate::action::surfaces::session;
 use crate::base::config::Environment;
 use crate::base::protocol::RefusalCode;
 use crate::base::text;
-use crate::device::body::wire::bus::{self, Object};
+use crate::device::body::wire::bus::{self, NOTIFICATIONS, Object};
 use crate::device::body::wire::{SourceError, in_time};
 
-const PORTAL: Object<'static> = Object {
-    service: "org.freedesktop.portal.Desktop",
-    path: "/org/freedesktop/portal/desktop",
-    interface: "org.freedesktop.portal.Screenshot",
-};
+const PORTAL: Object<'static> = bus::portal("org.freedesktop.portal.Screenshot");
 const MAX_PORTAL_WAIT: Duration = Duration::from_hours(1);
-const NOTIFICATIONS: Object<'static> = Object {
-    service: "org.freedesktop.Notifications",
-    path: "/org/freedesktop/Notifications",
-    interface: "org.freedesktop.Notifications",
-};
 
 pub async fn take(device: &Device) -> Result<Picture, ProviderError> {
     let environment = &device.base.settings().environment;

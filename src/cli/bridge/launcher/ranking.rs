@@ -25,8 +25,10 @@ impl Ranking {
         let text = disk::read_text(file).ok().flatten().unwrap_or_default();
         let Self { time, mut scores } = serde_json::from_str(&text).unwrap_or_default();
         let left = 0.5_f64.powf((now - time).max(0.0) / HALF_LIFE_SECONDS);
-        scores.values_mut().for_each(|score| *score *= left);
-        scores.retain(|_, score| *score >= MIN_SCORE);
+        scores.retain(|_, score| {
+            *score *= left;
+            *score >= MIN_SCORE
+        });
         Self { time: now, scores }
     }
 

@@ -35,6 +35,17 @@ pub const NETWORK_MANAGER: Object<'static> = Object {
     interface: "org.freedesktop.NetworkManager",
 };
 
+pub const NOTIFICATIONS: Object<'static> = Object {
+    service: "org.freedesktop.Notifications",
+    path: "/org/freedesktop/Notifications",
+    interface: "org.freedesktop.Notifications",
+};
+
+/// Returns one of the desktop portal's interfaces.
+pub const fn portal(interface: &'static str) -> Object<'static> {
+    Object { service: "org.freedesktop.portal.Desktop", path: "/org/freedesktop/portal/desktop", interface }
+}
+
 /// power-profiles-daemon, under its name since 0.20 and the one before.
 const POWER_PROFILES: [Object<'static>; 2] = [
     Object {
@@ -197,17 +208,21 @@ impl Session {
                 && !["manager", "manager-early", "background"].contains(&properties.text("Class"))
         });
         let mut local: Vec<_> = local.collect();
-        local.sort_by_key(|it| {
-            (["wayland", "x11"].contains(&it.properties.text("Type")), it.properties.is("Active"))
-        });
+        local.sort_by_key(|it| (it.is_graphical(), it.properties.is("Active")));
         Ok(local)
     }
 
-    /// Returns the session with this id, or else the active graphical one.
+    /// Returns the graphical session with this id, or else the active one. A shell that is restarted from a
+    /// console has the console's id.
     pub async fn own(bus: &Connection, id: Option<&str>) -> Result<Self, SourceError> {
         let all = Self::all(bus).await?.into_iter();
-        let own = all.max_by_key(|session| Some(session.properties.text("Id")) == id);
+        let own =
+            all.max_by_key(|session| session.is_graphical() && Some(session.properties.text("Id")) == id);
         own.ok_or_else(|| SourceError::absent("you are not logged in at this device"))
+    }
+
+    fn is_graphical(&self) -> bool {
+        ["wayland", "x11"].contains(&self.properties.text("Type"))
     }
 
     pub fn object(&self) -> Object<'_> {

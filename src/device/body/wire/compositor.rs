@@ -264,7 +264,7 @@ impl Dispatch<ExtIdleNotificationV1, Timer> for Desktop {
     ) {
         match event {
             _ if *timer == Timer::Inhibitable => {
-                desktop.is_idle_despite_windows = matches!(event, idle::Event::Idled)
+                desktop.is_idle_despite_windows = matches!(event, idle::Event::Idled);
             }
             idle::Event::Idled if *timer == Timer::Idle => desktop.is_idle = Some(true),
             idle::Event::Resumed => {

@@ -137,6 +137,11 @@ impl Log {
     }
 }
 
+/// Returns the entries of the last turn among `entries`.
+fn last_turn(entries: &[Entry]) -> &[Entry] {
+    entries.chunk_by(|a, b| a.turn == b.turn).next_back().unwrap_or_default()
+}
+
 impl Turn {
     pub fn role(&self) -> &crate::base::protocol::CallerRole {
         &self.origin.delegate.role

@@ -89,8 +89,7 @@ impl Turn {
         let mut log = self.log.lock().await;
         log.load_tail(window).await?;
         let (earlier, own) = log.split_at(&self.id);
-        let previous = earlier.chunk_by(|a, b| a.turn == b.turn).next_back().unwrap_or_default();
-        Ok(count(own) + count(previous) > 0)
+        Ok(count(own) + count(super::last_turn(earlier)) > 0)
     }
 }
 

@@ -217,8 +217,8 @@ impl Rounds<'_> {
         let log = self.turn.log.lock().await;
         let (earlier, own) = log.split_at(&self.turn.id);
         // The reply to "thanks" may well repeat what the turn before it did.
-        let previous = earlier.chunk_by(|a, b| a.turn == b.turn).next_back();
-        let previous = previous.filter(|_| small_talk::has_only_courtesies(earlier, own)).unwrap_or_default();
+        let previous =
+            if small_talk::has_only_courtesies(earlier, own) { super::last_turn(earlier) } else { &[] };
         claims::correction(own, previous)
     }
 

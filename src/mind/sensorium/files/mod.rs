@@ -67,7 +67,11 @@ impl Target {
         let suggestion = Some(spelling::respell(&path, spelling::loose))
             .filter(|other| *other != path && other.exists() && is_ordinary(&path_policy.place(other)));
         Self {
-            is_guarded: place == Place::Workspace && path_policy.is_guarded(&path),
+            is_guarded: match place {
+                Place::Workspace => path_policy.is_guarded(&path),
+                Place::Elsewhere => path_policy.guarded_paths().leads_to_program(&path),
+                _ => false,
+            },
             path,
             place,
             suggestion,
