@@ -13,6 +13,8 @@ VOICE := $(TOOLS)/voice
 # Its arguments are a build of the program, and then a purpose with a model.
 GET_VOICE = SOUVERAINE_DATA_DIR=$(VOICE) SOUVERAINE_CONFIG_DIR= $(1) --remote local model install --for $(2)
 QML := $(shell find qml-bridge -name '*.qml')
+# The program is linked twice, so that less of it stays in memory. The tracer is for x86-64.
+HOT_CODE ?= $(if $(filter x86_64,$(shell uname -m)),-C linker=$(CURDIR)/packaging/hot-code/link.py -C linker-flavor=gcc -W linker-messages)
 
 PREFIX ?= /usr/local
 PROGRAM ?= $(TARGET)/release/souveraine
@@ -21,8 +23,8 @@ PLACES = --prefix '$(PREFIX)' $(if $(DESTDIR),--destdir '$(DESTDIR)') $(if $(QML
 .PHONY: build install uninstall deb run test test-clients test-desktop test-benches test-live live-tools voice-tools llama lint trials fuzz bench eval screenshots
 
 build:
-	@packaging/need $(TO_BUILD)
-	cargo build --release --locked
+	@packaging/need $(TO_BUILD) $(if $(HOT_CODE),dbus-daemon git venv)
+	cargo rustc --release --locked --bin souveraine -- $(HOT_CODE)
 
 # It builds only if it must, since root often has no cargo.
 install:
@@ -81,6 +83,7 @@ test-benches: $(TOOLS)/bench/installed llama voice-tools
 	benches/peer/run $(TOOLS) $(TARGET)/debug/souveraine $(TARGET)/tiny-bench $(EMBEDDER) --tiny
 	SOUVERAINE=$(TARGET)/debug/souveraine PYTHONPATH=tests/clients python3 -B benches/streams.py --tiny
 	SOUVERAINE=$(TARGET)/debug/souveraine PYTHONPATH=tests/clients python3 -B benches/commands.py --tiny
+	SOUVERAINE=$(TARGET)/debug/souveraine PYTHONPATH=tests/clients python3 -B benches/watchers.py --tiny
 	$(AS_ROOT) benches/body $(TARGET)/debug/souveraine --tiny
 	SOUVERAINE=$(TARGET)/debug/souveraine PYTHONPATH=tests/clients python3 -B benches/recall/measure.py $(EMBEDDER) --tiny
 	SOUVERAINE=$(TARGET)/debug/souveraine PYTHONPATH=tests/clients $(TOOLS)/bench/bin/python -B benches/voice.py $(VOICE) --tiny
@@ -117,6 +120,7 @@ bench: build $(TOOLS)/bench/installed llama
 	benches/peer/run $(TOOLS) $(TARGET)/release/souveraine $(TARGET)/bench $(EMBEDDER)
 	SOUVERAINE=$(TARGET)/release/souveraine PYTHONPATH=tests/clients python3 -B benches/streams.py
 	SOUVERAINE=$(TARGET)/release/souveraine PYTHONPATH=tests/clients python3 -B benches/commands.py
+	SOUVERAINE=$(TARGET)/release/souveraine PYTHONPATH=tests/clients python3 -B benches/watchers.py
 	$(AS_ROOT) benches/body $(TARGET)/release/souveraine
 	SOUVERAINE=$(TARGET)/release/souveraine PYTHONPATH=tests/clients python3 -B benches/recall/measure.py $(EMBEDDER) $(if $(LOCOMO),--locomo $(LOCOMO))
 	$(call GET_VOICE,$(TARGET)/release/souveraine,hearing)
