@@ -171,17 +171,18 @@ class Lock(Locking):
         self.unlock()
 
     def test_idleness_locks_and_the_agent_must_ask_to_change_that(self):
+        self.settings(lock_after=30)
         self.begin()
         eventually(self.is_offered)
-        self.model.script([surface("lock.after", minutes=0.05)], ["Set"])
+        self.model.script([surface("lock.after", minutes=0.1)], ["Set"])
         self.say("Lock sooner")
         self.click("Allow once")
         believes("session.locked", True)
-        self.assertEqual(json.loads((self.home / ".souveraine/shell.json").read_text())["lock_after"], 0.05)
+        self.assertEqual(json.loads((self.home / ".souveraine/shell.json").read_text())["lock_after"], 0.1)
         self.unlock()
         believes("session.locked", False)
         souveraine("undo")
-        self.assertEqual(souveraine("surface", "state", "lock")["after"], 0)
+        self.assertEqual(souveraine("surface", "state", "lock")["after"], 30)
 
     def test_pam_speaks_and_asks_on_every_screen(self):
         self.set_pam(f"auth optional pam_echo.so Touch the <b>reader</b>\n{UNIX}")

@@ -31,12 +31,18 @@ Scope {
         LockScreen {}
     }
 
-    IdleMonitor {
-        enabled: Locker.isOn && Settings.values.lock_after > 0 && !root.isInhibited
-        // With less, there would be no time between two locks to correct the setting.
-        timeout: Math.max(Settings.values.lock_after * 60, 5)
-        respectInhibitors: true
-        onIsIdleChanged: isIdle && Locker.lock()
+    // A new monitor for each idle time, because Quickshell 0.3's never fires once its timeout has changed.
+    Variants {
+        model: Locker.isOn && Settings.values.lock_after > 0 && !root.isInhibited ? [Settings.values.lock_after] : []
+
+        IdleMonitor {
+            required property real modelData
+
+            // With less, there would be no time between two locks to correct the setting.
+            timeout: Math.max(modelData * 60, 5)
+            respectInhibitors: true
+            onIsIdleChanged: isIdle && Locker.lock()
+        }
     }
 
     IpcHandler {
