@@ -8,6 +8,7 @@ import "shell"
 import "shell/consent"
 import "shell/desk"
 import "shell/kit"
+import "shell/lock"
 import "shell/notifications"
 import "shell/panel"
 import "shell/state"
@@ -28,6 +29,13 @@ ShellRoot {
         active: root.hasLayers && !Shell.isGuest
 
         Desk {}
+    }
+
+    // It does not wait for `Protocols`, so that a restarted shell can be unlocked even if the bridge hangs.
+    LazyLoader {
+        active: !Shell.isGuest
+
+        LockPart {}
     }
 
     SheetLoader {

@@ -153,6 +153,31 @@ class Lock(Locking):
         self.see("Agent", "bar")
         self.assertFalse(self.windows("lock"))
 
+    def test_a_hung_bridge_keeps_nobody_out_and_an_old_marker_is_checked(self):
+        def restart(**variables):
+            self.shell.kill()
+            self.shell.wait()
+            self.start_shell(**variables)
+
+        self.set_pam(UNIX)
+        self.start_shell()
+        self.lock()
+        marker = Path(os.environ["XDG_RUNTIME_DIR"], f"souveraine-lock-{Path(os.environ['WAYLAND_DISPLAY']).name}")
+        self.assertRegex(marker.read_text(), r"^locked\n\d+ ")
+        self.write("bin/souveraine", "#!/bin/sh\ncat >/dev/null\n")
+        (self.home / "bin/souveraine").chmod(0o755)
+        restart(PATH=f"{self.home}/bin:/usr/bin")
+        self.unlock()
+
+        marker.write_text("locked\n1 of an earlier compositor")
+        restart()
+        self.unlock()
+        marker.write_text("locked\n1 of an earlier compositor")
+        run("usermod", "--lock", "root")
+        restart()
+        eventually(lambda: marker.read_text() == "")
+        self.assertFalse(self.windows("lock"))
+
     def test_it_does_not_lock_if_nobody_could_unlock(self):
         self.begin()
         self.ipc("panel", "close")

@@ -7,7 +7,6 @@ import "../bar"
 import "../controls"
 import "../kit"
 import "../launcher"
-import "../lock"
 import "../notifications"
 import "../settings"
 import "../state"
@@ -67,6 +66,4 @@ Scope {
     NotificationsPart {}
 
     SettingsPart {}
-
-    LockPart {}
 }

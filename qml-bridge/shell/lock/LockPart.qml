@@ -80,11 +80,7 @@ Scope {
             })
             methods: ({
                 now: () => new Promise((resolve, reject) => Locker.attempt(reason => reason === "" ? resolve() : reject(reason))),
-                after: args => {
-                    const failure = Settings.set("lock_after", args.minutes);
-                    if (failure !== "")
-                        throw failure;
-                }
+                after: args => Settings.setOrThrow("lock_after", args.minutes)
             })
             state: ({ locked: Locker.isSecure, after: Settings.values.lock_after, idle_inhibited: root.isInhibited, obstacle: Locker.obstacle })
         }

@@ -4,15 +4,16 @@ import QtQuick
 import Quickshell
 import Quickshell.Io
 import "../../Souveraine"
+import "../settings"
 import "../state"
 
 // Decides whether the shell locks the session, and tells the body and logind. `LockPart` holds the lock.
 Singleton {
     id: root
 
-    readonly property bool isOn: Settings.isOn("lock") && !Shell.isGuest
+    readonly property bool isOn: Settings.isOn("lock") && !Shell.isGuest && Protocols.hasLayerShell
     // Why the session cannot be locked, or empty.
-    readonly property string obstacle: isOn ? check.obstacle : "the shell's lock is turned off"
+    readonly property string obstacle: isOn ? check.obstacle : Protocols.hasLayerShell ? "the shell's lock is turned off" : "the compositor has no layer-shell"
     readonly property bool canLock: obstacle === ""
     // The bridge's last answer: the PAM service and its folder, and why nobody could unlock.
     property var check: ({ pam: "login", pam_dir: "/etc/pam.d", obstacle: "`souveraine bridge` has not answered yet" })
@@ -21,6 +22,11 @@ Singleton {
     property bool isSecure: false
     // The bridge was not there to pass the last change on to logind.
     property bool isHintStale: false
+    readonly property string display: Quickshell.env("WAYLAND_DISPLAY") ?? ""
+    // Tells this compositor from an earlier one, by the inode and the age of its socket. Empty while unknown.
+    property string compositor
+    // An earlier compositor ended while it was locked. This one is locked too, if the check allows it.
+    property bool isInherited: false
 
     // Locks the session, or shows why not.
     function lock(): void {
@@ -38,9 +44,22 @@ Singleton {
     function refresh(): void {
         Bridge.request({ type: "locker", on: isOn || Shell.hasOwnLock }, result => {
             check = result?.[0] ?? check;
+            if (isInherited && result) {
+                isInherited = false;
+                hold(canLock || Shell.hasOwnLock);
+            }
             if (pending.running)
                 decide();
         });
+    }
+
+    // Takes up the lock of an earlier run. Its own compositor is still locked, so that needs no check.
+    function recover(): void {
+        const [state, owner] = marker.text().split("\n");
+        isInherited = Boolean(state && owner && compositor) && owner !== compositor;
+        if (state && !isInherited && !Shell.hasOwnLock)
+            hold(true);
+        refresh();
     }
 
     function decide(): void {
@@ -52,7 +71,7 @@ Singleton {
 
     function hold(isWanted: bool): void {
         // The marker comes first, so that a crash at any later moment finds it.
-        marker.setText(isWanted ? "locked\n" : "");
+        marker.setText(isWanted ? `locked\n${compositor}` : "");
         // Quickshell 0.3 can crash if it reloads while it holds the lock, and an upgrade rewrites its files.
         Quickshell.watchFiles = !isWanted;
         Shell.hasOwnLock = isWanted;
@@ -79,10 +98,12 @@ Singleton {
     }
     onIsOnChanged: refresh()
     Component.onCompleted: {
-        // An earlier run ended while it was locked.
-        if (marker.text() !== "" && !Shell.isGuest)
-            hold(true);
-        refresh();
+        const socket = display.startsWith("/") ? display : `${Quickshell.env("XDG_RUNTIME_DIR")}/${display}`;
+        Programs.run(["stat", "-L", "-c", "%i %y", socket]).then(ended => {
+            compositor = ended.output.trim();
+            if (!Shell.isGuest)
+                recover();
+        });
     }
 
     // Runs while a lock waits for the check. If the bridge hangs, its last answer stands.
@@ -98,7 +119,7 @@ Singleton {
     FileView {
         id: marker
 
-        path: `${Quickshell.env("XDG_RUNTIME_DIR")}/souveraine-lock-${String(Quickshell.env("WAYLAND_DISPLAY")).split("/").pop()}`
+        path: `${Quickshell.env("XDG_RUNTIME_DIR")}/souveraine-lock-${root.display.split("/").pop()}`
         blockLoading: true
         blockWrites: true
         printErrors: false

@@ -16,6 +16,7 @@ Singleton {
     // The screen locker reported an unlock while the service was offline, so the service's last belief is
     // stale.
     property bool hasUnlocked: false
+    readonly property bool isOnline: Bridge.online
     readonly property bool isBelievedLocked: Body.lastValue("session.locked") === true
     // The shell's own lock is up, or on its way.
     property bool hasOwnLock: false
@@ -102,6 +103,10 @@ Singleton {
             report.locked = undefined;
     }
     onIsFirstRunChanged: Qt.callLater(() => chosenSheet = chosenSheet || (isFirstRun && !isLocked ? "panel" : ""))
+    onIsOnlineChanged: {
+        hasUnlocked = false;
+        complaint = "";
+    }
     onPageChanged: complaint = ""
     onSheetChanged: complaint = ""
 
@@ -112,15 +117,6 @@ Singleton {
         }
 
         target: Agent
-    }
-
-    Connections {
-        function onOnlineChanged(): void {
-            root.hasUnlocked = false;
-            root.complain("");
-        }
-
-        target: Bridge
     }
 
     Connections {
