@@ -18,9 +18,10 @@ DESKTOP, PHONE, PHONE_ON_ITS_SIDE = (1280, 800), (360, 720), (720, 360)
 LOADED = "Configuration Loaded"
 # Warnings that the rig causes: it has no UPower, NetworkManager, PipeWire or BlueZ, and its virtual keyboards and the
 # probe connect and disconnect. Qt also warns if a focused window is destroyed while an input method runs.
+# Now and then it warns that its own animation driver, which no QML controls, was stopped twice.
 EXPECTED = re.compile(
     r"UPower|NetworkManager|pipewire\.loop|org\.bluez|quickshell\.(network|io\.socket)|unknown keymap format"
-    r"|I3SOCK is unset|zwp_text_input_v3_leave"
+    r"|I3SOCK is unset|zwp_text_input_v3_leave|QUnifiedTimer::stopAnimationDriver: driver is not running"
 )
 WINDOW = re.compile(r"(Panel|Floating)Window {")
 APPS = {

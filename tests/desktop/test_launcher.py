@@ -200,6 +200,8 @@ class Dock(WithApps):
             self.see("Unpin")
             self.keys("Escape")
             self.miss("Unpin")
+            self.click("Notes", "dock", "button2")
+            eventually(lambda: len(open_windows()) == 3)
         self.click("Files", "dock", "button3")
         self.click("Unpin")
         self.close_windows()

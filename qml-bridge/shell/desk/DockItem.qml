@@ -45,6 +45,8 @@ Pressable {
         Behavior on width { NumberAnimation { duration: Theme.calm } }
     }
 
+    TapHandler { acceptedButtons: Qt.MiddleButton; onTapped: Apps.launch(root.app) }
+
     DragHandler {
         id: drag
 
