@@ -8,13 +8,6 @@ import "../voice"
 Field {
     id: root
 
-    readonly property string draft: Draft.text
-
-    function showDraft(): void {
-        text = Draft.text;
-        focusEnd();
-    }
-
     // Puts the user's last message, or the words of the last reflex, into the field.
     function recall(): void {
         const row = Agent.transcript.get(Agent.transcript.findLast(it => it.kind === "user" || it.said !== ""));
@@ -52,8 +45,21 @@ Field {
         InputMethod.commit();
         Draft.send();
     }
-    onDraftChanged: text !== draft && showDraft()
-    Component.onCompleted: showDraft()
+    Component.onCompleted: {
+        text = Draft.text;
+        focusEnd();
+    }
+
+    Connections {
+        function onTextChanged(): void {
+            if (root.text === Draft.text)
+                return;
+            root.text = Draft.text;
+            root.focusEnd();
+        }
+
+        target: Draft
+    }
 
     Row {
         id: buttons
