@@ -126,11 +126,19 @@ async fn an_overlong_line_ends_the_bridge() {
 #[test]
 fn all_text_in_the_shell_declares_its_format() {
     let files = files_below(concat!(env!("CARGO_MANIFEST_DIR"), "/qml-bridge").as_ref());
-    let qml = String::from_utf8(files.into_values().flatten().collect()).unwrap();
-    let items = qml.lines().filter(|line| {
-        ["Text {", "TextEdit {"].iter().any(|item| line.trim().rsplit(": ").next() == Some(item))
-    });
-    assert_eq!(items.count(), qml.matches("textFormat: ").count());
+    let mut rich = Vec::new();
+    for (path, content) in files {
+        let qml = String::from_utf8(content).unwrap();
+        let items = qml.lines().filter(|line| {
+            ["Text {", "TextEdit {"].iter().any(|item| line.trim().rsplit(": ").next() == Some(item))
+        });
+        let formats: Vec<_> = qml.lines().filter(|line| line.contains("textFormat: ")).collect();
+        assert!(items.count() <= formats.len(), "{}", path.display());
+        if formats.iter().any(|line| !line.ends_with(".PlainText")) {
+            rich.push(path.file_name().unwrap().to_owned());
+        }
+    }
+    assert_eq!(rich, ["Prose.qml"]);
 }
 
 struct Application(tokio::sync::mpsc::UnboundedSender<()>);

@@ -36,7 +36,9 @@ impl App {
         let bytes = disk::read_at_most(std::fs::File::open(file).ok()?, MAX_FILE_BYTES).ok()??;
         let keys = Keys::parse(&text::normalize(&String::from_utf8_lossy(&bytes)), &locales);
         let is_missing = |program: &str| !program.is_empty() && environment.find_program(program).is_none();
-        if keys.text("Type") != "Application" || keys.is("Hidden") || is_missing(keys.text("TryExec")) {
+        // People leave `Type` out of entries that they write by hand.
+        let is_app = ["Application", ""].contains(&keys.text("Type")) && !keys.text("Name").is_empty();
+        if !is_app || keys.is("Hidden") || is_missing(keys.text("TryExec")) {
             return None;
         }
         let translated = |key| keys.translated(key, &locales).to_owned();
