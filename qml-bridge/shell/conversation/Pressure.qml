@@ -33,8 +33,8 @@ Row {
     }
 
     Caption {
-        // The button that hides an on-screen keyboard needs the room.
-        visible: !OnScreenKeyboard.isWanted
+        // On a phone, the agent's name needs the room.
+        visible: !Shell.isPhone
         text: `${Math.round(root.share * 100)}%${hover.hovered ? " of the context" : ""}`
         color: root.isHigh ? Theme.danger : Theme.faint
     }

@@ -105,14 +105,13 @@ Sheet {
             onKeyPressed: event => root.handleKey(event)
         }
 
-        Caption {
+        Note {
             id: notice
 
-            anchors { top: field.bottom; left: parent.left; right: parent.right }
+            anchors.top: field.bottom
             visible: Apps.error !== "" || (!root.hasMatch && results.text !== "")
             leftPadding: Theme.gap + Theme.inset
             topPadding: Theme.inset
-            wrapMode: Text.Wrap
             text: Apps.error === "" ? "No such app" : `The apps cannot be listed: ${Apps.error}`
         }
 

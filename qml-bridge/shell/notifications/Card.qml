@@ -1,7 +1,6 @@
 pragma ComponentBehavior: Bound
 
 import QtQuick
-import QtQuick.Layouts
 import Quickshell.Services.Notifications
 import "../kit"
 import "../state"
@@ -59,37 +58,32 @@ Pressable {
         }
     }
 
-    ColumnLayout {
+    Column {
         id: words
 
         anchors { left: tile.right; right: close.left; top: tile.top; leftMargin: Theme.inset }
         spacing: 2
 
         Caption {
-            Layout.fillWidth: true
+            width: parent.width
             text: [root.isVeiled ? "" : root.entry.app, Words.when(root.entry.time.toISOString())].filter(it => it !== "").join(" · ")
         }
 
-        Label {
-            Layout.fillWidth: true
+        Paragraph {
             text: root.name
-            wrapMode: Text.Wrap
             maximumLineCount: root.isPopup ? 2 : 10
             font.weight: Font.DemiBold
         }
 
-        Label {
-            Layout.fillWidth: true
-            visible: text !== ""
+        Paragraph {
             text: root.isVeiled ? "" : root.entry.body
-            wrapMode: Text.Wrap
             maximumLineCount: root.isPopup ? 4 : 99
             color: Theme.faint
         }
 
         Flow {
-            Layout.fillWidth: true
-            Layout.topMargin: 6
+            width: parent.width
+            topPadding: 6
             visible: !root.isVeiled && root.entry.buttons.length > 0
             spacing: Theme.tight
 
