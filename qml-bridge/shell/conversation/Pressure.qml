@@ -11,7 +11,8 @@ Row {
     readonly property real angle: Math.max(0.02, Math.min(share, 0.999)) * 2 * Math.PI
     readonly property bool isHigh: share >= 0.8
 
-    visible: share >= 0
+    // The button that hides an on-screen keyboard needs the room.
+    visible: share >= 0 && !OnScreenKeyboard.isWanted
     spacing: Theme.tight
     leftPadding: Theme.tight
     rightPadding: Theme.gap
@@ -33,8 +34,6 @@ Row {
     }
 
     Caption {
-        // On a phone, the agent's name needs the room.
-        visible: !Shell.isPhone
         text: `${Math.round(root.share * 100)}%${hover.hovered ? " of the context" : ""}`
         color: root.isHigh ? Theme.danger : Theme.faint
     }
