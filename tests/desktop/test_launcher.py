@@ -3,7 +3,7 @@
 import json
 import time
 
-from person import PHONE, Person, ask_sway, pinned, sway
+from person import PHONE, Person, ask_sway, most_common_colour, pinned, sway
 from support import PROGRAM, call, eventually, run, souveraine
 
 FIELD = "Find an app, a window or a memory"
@@ -153,7 +153,7 @@ class Launcher(WithApps):
         self.search("log out")
         self.enter()
         self.see("Log out?", "controls")
-        self.keys("Escape", "Escape")
+        self.keys("Escape")
         eventually(lambda: not self.windows("controls"))
 
         self.search("reducing")
@@ -200,6 +200,10 @@ class Dock(WithApps):
             self.see("Unpin")
             self.keys("Escape")
             self.miss("Unpin")
+            # The tooltip is light, and shows above the dock.
+            x, y = self.find("Notes", "dock")
+            self.point(x, y)
+            eventually(lambda: min(most_common_colour(self.grab().crop((x - 15, y - 50, x + 15, y - 30)))) > 180)
             self.click("Notes", "dock", "button2")
             eventually(lambda: len(open_windows()) == 3)
         self.click("Files", "dock", "button3")
@@ -275,6 +279,8 @@ class Switcher(WithApps):
             self.keys(*keys, "Return")
             wait_for_focus(app)
 
+        self.open_sheet("windows")
+        self.keys("Escape")
         self.open_sheet("windows")
         self.ipc("report", "locked", "true")
         self.miss("Glazes", "windows")

@@ -12,6 +12,14 @@ Sheet {
     readonly property string shown: Session.pending ? "Session" : Shell.mustHide && asked !== "Session" ? "" : Tray.opened ? "Tray" : asked
     readonly property bool isOpen: Shell.sheet === "controls"
 
+    // A question from the launcher has no page to go back to.
+    function goBack(): void {
+        if (asked === "" && Session.pending)
+            Shell.close();
+        Session.pending = null;
+        asked = "";
+    }
+
     anchors { top: true; right: true; left: Shell.isPhone; bottom: Shell.isPhone }
     implicitWidth: Math.min(408, screen?.width ?? Infinity)
     implicitHeight: Math.min(Math.max(((pages.item ?? overview) as Item).implicitHeight, shown ? Theme.low : 0) + Theme.padding, (screen?.height ?? 800) - 140)
@@ -40,6 +48,6 @@ Sheet {
         anchors.fill: parent
         focus: root.shown !== ""
         source: root.shown && `${root.shown}Page.qml`
-        onLoaded: (item as Page).wentBack.connect(() => root.asked = "")
+        onLoaded: (item as Page).wentBack.connect(root.goBack)
     }
 }

@@ -11,7 +11,6 @@ ControlsPage {
 
     title: pending ? `${pending.title}?` : "Session"
     remark: pending ? "Your apps will close, and work that is not saved will be lost." : ""
-    onWentBack: Session.pending = null
     onPendingChanged: {
         doubleClick.restart();
         Qt.callLater(() => (root?.pending ? cancel : cancel?.nextItemInFocusChain())?.forceActiveFocus());

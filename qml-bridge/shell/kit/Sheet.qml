@@ -18,9 +18,6 @@ PanelWindow {
     property alias isOnPopup: claim.isOnPopup
     default property alias content: body.data
 
-    // A key press that no child has handled.
-    signal keyPressed(event: KeyEvent)
-
     screen: Shell.screen
     exclusiveZone: 0
     color: "transparent"
@@ -93,7 +90,6 @@ PanelWindow {
 
             anchors { fill: parent; topMargin: Shell.isPhone ? Theme.tight : 0; bottomMargin: Shell.isPhone ? card.radius : 0 }
             focus: true
-            onKeyPressed: event => root.keyPressed(event)
         }
     }
 }

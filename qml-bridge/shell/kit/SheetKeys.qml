@@ -3,9 +3,6 @@ import "../state"
 
 // The keys that work in every sheet: Escape closes it, and the arrow keys move the focus.
 FocusScope {
-    // A key press that neither a child nor this has handled.
-    signal keyPressed(event: KeyEvent)
-
     // Moves the focus along its chain. With `skipsRow`, it passes the controls beside the focused one.
     function move(isForward: bool, skipsRow: bool): void {
         const from = Window.activeFocusItem;
@@ -25,7 +22,5 @@ FocusScope {
             move(event.key === Qt.Key_Right, false);
         else
             event.accepted = false;
-        if (!event.accepted)
-            keyPressed(event);
     }
 }

@@ -51,6 +51,8 @@ Sheet {
                 window: modelData
                 activeFocusOnTab: false
             }
+            // A grid that wraps accepts every key.
+            Keys.onEscapePressed: Shell.close()
             Keys.onTabPressed: moveCurrentIndexRight()
             Keys.onBacktabPressed: moveCurrentIndexLeft()
             // Begin at the window before the present one, so that Enter switches between the two.
