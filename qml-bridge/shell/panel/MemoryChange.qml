@@ -74,6 +74,7 @@ Scroller {
     }
 
     Note {
+        visible: true // Empty, it is the gap above the button.
         padding: Theme.tight
         text: diff.error || (root.lines.length > root.maxLines ? `… and ${root.lines.length - root.maxLines} more lines` : "")
     }
