@@ -268,6 +268,20 @@ class DockOnAPhone(Dock):
         self.click("Home")
         self.find("Web", "dock")
 
+    def test_the_handle_comes_back_over_a_fullscreen_app_after_a_request(self):
+        self.begin()
+        self.click("Close")
+        self.open_window("web", "A film")
+        sway("fullscreen enable")
+        self.find("Show the dock")
+        self.start("agent", PROGRAM, "surface", "call", "parts.disable", '{"part": "lock"}', "--as", "agent")
+        self.find("Refuse")
+        # The dock draws while sway hides it, and so waits for a frame that never comes.
+        run(PROGRAM, "atmosphere", "set", "ocean")
+        self.screenshot("consent-over-fullscreen")
+        self.click("Refuse")
+        self.click("Show the dock")
+
 
 class Switcher(WithApps):
     def test_by_keyboard(self):

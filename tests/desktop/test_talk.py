@@ -228,6 +228,19 @@ class Panel(Talk):
         self.say("And back")
         self.see("And back | ok")
 
+    def test_it_comes_back_over_a_fullscreen_app_after_a_request(self):
+        self.begin()
+        self.click("Close")
+        self.start("foot", "foot", "--fullscreen", "cat")
+        believes("user.focus", "foot")
+        self.ipc("panel", "open")
+        self.model.script([("bash", {"command": "true", "widen": True})], ["Left alone."])
+        self.say("Run it")
+        self.click("Refuse")
+        self.press_on("Left alone.")
+        self.say("Thanks")
+        self.see("Thanks | ok")
+
     def test_a_click_elsewhere_closes_any_other_sheet(self):
         self.begin()
         self.ipc("panel", "page", "controls")

@@ -35,7 +35,20 @@ Scope {
     LazyLoader {
         active: Settings.isOn("dock")
 
-        DockPart {}
+        DockSurface {}
+    }
+
+    Variants {
+        model: Settings.isOn("dock") ? Quickshell.screens : []
+
+        Dock {}
+    }
+
+    LazyLoader {
+        // Under sway it would take the keys from the lock screen.
+        active: Settings.isOn("dock") && Shell.isPhone && !Shell.isLocked && Apps.isHome && Apps.toplevels.length > 0
+
+        Home {}
     }
 
     SheetLoader {

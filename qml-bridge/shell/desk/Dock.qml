@@ -40,7 +40,7 @@ PanelWindow {
 
     screen: modelData
     // On a phone, an open sheet needs the dock's space.
-    visible: !(Shell.isPhone && Shell.sheet !== "")
+    visible: !(Shell.isPhone && Shell.sheet !== "") && !remap.running
     anchors { bottom: true; left: true; right: true }
     implicitHeight: tray.height + Theme.gap + 64
     exclusiveZone: Settings.values.dock_hides && !Apps.isHome ? 0 : isNavigation ? navigation.height : tray.height + Theme.gap
@@ -65,6 +65,8 @@ PanelWindow {
     onIsInUseChanged: hides && !isInUse && linger.restart()
 
     Behavior on sunk { NumberAnimation { duration: Theme.calm; easing.type: Easing.OutCubic } }
+
+    Remap { id: remap; isRaised: root.isFullscreen && !Shell.isAsking }
 
     // Keeps a hiding dock in view after the pointer has left, or after a touch on its handle.
     Timer {

@@ -19,6 +19,7 @@ PanelWindow {
     default property alias content: body.data
 
     screen: Shell.screen
+    visible: !remap.running
     exclusiveZone: 0
     color: "transparent"
     mask: Region { x: root.width - root.usedWidth; width: root.usedWidth; height: root.height }
@@ -27,6 +28,8 @@ PanelWindow {
     WlrLayershell.keyboardFocus: !Shell.isAsking && (Shell.isPhone || claim.isHeld) ? WlrKeyboardFocus.Exclusive : WlrKeyboardFocus.OnDemand
     WlrLayershell.namespace: `souveraine-${name}`
     onClosed: Shell.close()
+
+    Remap { id: remap; isRaised: !Shell.isAsking && !Shell.isPhone }
 
     KeyboardClaim {
         id: claim

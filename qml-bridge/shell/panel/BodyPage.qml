@@ -43,10 +43,9 @@ ScrollPage {
     Repeater {
         model: Object.values(Body.concerns)
 
-        Tile {
+        Choice {
             required property string modelData
 
-            width: parent?.width ?? 0
             canPress: false
             icon: "alert"
             iconColor: Theme.danger

@@ -17,8 +17,7 @@ Column {
     readonly property int days: new Date(first.getFullYear(), first.getMonth() + 1, 0).getDate()
     readonly property var due: Reminders.coming.filter(it => it.next).map(it => Words.parse(it.next).toDateString())
 
-    Tile {
-        width: parent.width
+    Choice {
         title: `${Qt.locale().standaloneMonthName(root.first.getMonth())} ${root.first.getFullYear()}`
         onClicked: grid.visible = !grid.visible
 

@@ -2,7 +2,7 @@ import "../kit"
 import "../state"
 
 // A commit to memory. It is flagged if the agent had read outside text, which may have influenced the change.
-Tile {
+Choice {
     required property var change
     readonly property bool isSuspect: change.outside?.length > 0
 

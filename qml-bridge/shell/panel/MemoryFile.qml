@@ -48,7 +48,6 @@ Scroller {
         ChangeTile {
             required property var modelData
 
-            width: parent?.width ?? 0
             change: modelData
             onClicked: root.changeChosen(change)
         }

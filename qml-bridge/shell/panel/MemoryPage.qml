@@ -76,8 +76,7 @@ Page {
                 text: Words.sentence(root.folderOf(row.path)) || "Loose"
             }
 
-            Tile {
-                width: parent.width
+            Choice {
                 visible: row.path !== ""
                 icon: row.modelData.read_only ? "lock" : "file"
                 title: root.nameOf(row.path)
@@ -86,7 +85,6 @@ Page {
             }
 
             ChangeTile {
-                width: parent.width
                 visible: row.path === ""
                 change: row.modelData
                 onClicked: root.change = change

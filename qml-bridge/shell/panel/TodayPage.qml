@@ -24,8 +24,7 @@ ScrollPage {
         onClicked: Quiet.set(!Quiet.isOn)
     }
 
-    component Line: Tile {
-        width: parent?.width ?? 0
+    component Line: Choice {
         canPress: false
         titleLines: 3
     }

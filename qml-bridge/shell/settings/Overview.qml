@@ -31,7 +31,7 @@ ScrollPage {
     hasRows: !Shell.mustHide
     Component.onCompleted: Notifications.volunteer()
 
-    component Choices: Tile {
+    component Choices: Choice {
         id: choices
 
         required property var options
@@ -39,7 +39,6 @@ ScrollPage {
 
         signal picked(option: string)
 
-        width: parent.width
         canPress: false
 
         Repeater {
@@ -85,14 +84,13 @@ ScrollPage {
     Repeater {
         model: root.switches
 
-        Tile {
+        Choice {
             id: row
 
             required property var modelData
             readonly property string key: modelData[0]
             readonly property bool isOn: Settings.values[key] ?? (key !== "notifications" || Notifications.otherServer === "")
 
-            width: parent.width
             icon: modelData[1]
             title: modelData[2]
             subtitle: root.notes[key] ?? ""
