@@ -84,6 +84,7 @@ test-benches: $(TOOLS)/bench/installed llama voice-tools
 	SOUVERAINE=$(TARGET)/debug/souveraine PYTHONPATH=tests/clients python3 -B benches/streams.py --tiny
 	SOUVERAINE=$(TARGET)/debug/souveraine PYTHONPATH=tests/clients python3 -B benches/commands.py --tiny
 	SOUVERAINE=$(TARGET)/debug/souveraine PYTHONPATH=tests/clients python3 -B benches/watchers.py --tiny
+	$(if $(HOT_CODE),packaging/hot-code/link.py --tiny $(TARGET)/debug/souveraine)
 	$(AS_ROOT) benches/body $(TARGET)/debug/souveraine --tiny
 	SOUVERAINE=$(TARGET)/debug/souveraine PYTHONPATH=tests/clients python3 -B benches/recall/measure.py $(EMBEDDER) --tiny
 	SOUVERAINE=$(TARGET)/debug/souveraine PYTHONPATH=tests/clients $(TOOLS)/bench/bin/python -B benches/voice.py $(VOICE) --tiny

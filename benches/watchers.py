@@ -8,6 +8,7 @@ import subprocess
 import sys
 
 from peer import figures, process
+
 from service import Service, running  # type: ignore[import-not-found]
 
 WATCHERS = 50
@@ -47,7 +48,7 @@ def main() -> None:
         watch(service, [*TRIGGERS, f"when process {watched.pid} ends"])
         samples = process.idle(service.process.pid, 0.2 if figures.TINY else 60)
     for row, (value,) in samples.items():
-        print(f"With {WATCHERS} watchers: {row.label}: {figures.number(value)} {row.unit}")
+        print(f"With {WATCHERS} watchers: {row.label.partition(',')[0]}: {figures.number(value)} {row.unit}")
     if not figures.TINY and any(row.most and value > row.most for row, (value,) in samples.items()):
         sys.exit("that is over the budget")
 

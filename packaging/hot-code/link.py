@@ -4,6 +4,8 @@
 The kernel maps a program's file in large pieces, so code that is spread over all of it keeps all of it in memory.
 This links the program, traces it through `workload.py`, and links it again in the better order. No list of
 functions is kept, since their symbols change with the compiler and the dependencies.
+
+With `--tiny PROGRAM`, it only shows that a program can be traced.
 """
 
 import os
@@ -29,14 +31,14 @@ def functions(program: Path) -> dict[int, list[str]]:
     return found
 
 
-def trace(program: Path, work: Path) -> list[str]:
+def trace(program: Path, work: Path, *options: str) -> list[str]:
     """Returns the symbols of the functions that the workload runs."""
     symbols = functions(program)
     (work / "functions").write_bytes(array("Q", symbols).tobytes())
     subprocess.run(["cc", "-O2", "-shared", "-fPIC", "-o", work / "trace.so", HERE / "trace.c"], check=True)
     root = HERE.parent.parent
     variables = {"SOUVERAINE": str(program), "PYTHONPATH": f"{root}/benches:{root}/tests/clients"}
-    workload: list[str | Path] = [sys.executable, "-B", HERE / "workload.py", work]
+    workload: list[str | Path] = [sys.executable, "-B", HERE / "workload.py", work, *options]
     subprocess.run(workload, env=os.environ | variables, check=True, capture_output=True, timeout=300)
     return [name for offset in sorted(set(array("Q", (work / "hits").read_bytes()))) for name in symbols[offset]]
 
@@ -46,8 +48,16 @@ def linker_script(symbols: list[str]) -> str:
     return f"SECTIONS {{ .text.hot : {{ *crt*.o(.text) *({sections}) }} }} INSERT BEFORE .text;\n"
 
 
-def main() -> None:
-    link = ["cc", *sys.argv[1:]]
+def check(program: Path) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        symbols = trace(program, Path(folder), "--tiny")
+    if "main" not in symbols or len(symbols) > len(functions(program)) / 2:
+        sys.exit(f"the trace is wrong: it has {len(symbols)} functions")
+    print(f"The workload runs {len(symbols)} functions.")
+
+
+def link_twice(arguments: list[str]) -> None:
+    link = ["cc", *arguments]
     library, version = platform.libc_ver()
     if library == "glibc" and list(map(int, version.split("."))) >= GLIBC_WITH_PACKED_RELOCATIONS:
         link.append("-Wl,-z,pack-relative-relocs")
@@ -64,4 +74,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    if sys.argv[1] == "--tiny":
+        check(Path(sys.argv[2]).resolve())
+    else:
+        link_twice(sys.argv[1:])

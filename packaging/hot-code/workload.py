@@ -9,15 +9,16 @@ import time
 import urllib.request
 from pathlib import Path
 
-import service as fixture  # type: ignore[import-not-found]
 import watchers
-from peer import model, seed
+from peer import figures, model, seed
 from peer.words import Words
 
+import service as fixture  # type: ignore[import-not-found]
+
 # The passes begin a second after a turn, and idle threads end after ten.
-REST_SECONDS = 12
+REST_SECONDS = 0 if figures.TINY else 12
 # Enough for each pass to run.
-TURNS = 60
+TURNS = 2 if figures.TINY else 60
 
 
 def trace_the_service(work: Path) -> None:
