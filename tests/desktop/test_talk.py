@@ -231,6 +231,7 @@ class Panel(Talk):
     def test_it_comes_back_over_a_fullscreen_app_after_a_request(self):
         self.begin()
         self.click("Close")
+        eventually(lambda: not self.windows("panel"))
         self.start("foot", "foot", "--fullscreen", "cat")
         believes("user.focus", "foot")
         self.ipc("panel", "open")
