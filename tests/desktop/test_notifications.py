@@ -62,7 +62,7 @@ class Notified(Person):
         ImageOps.colorize(Image.radial_gradient("L"), "#cfe8d5", "#3d7a62").save(self.home / "a#.png")
         notify("--icon=audio-x-generic", "Copied 14 songs", app="Music")
         picture = f"--hint=string:image-path:{self.home}/a#.png"
-        notify(picture, "Mira Okafor", "The celadon came out well. Shall I bring two bowls?")
+        notify(picture, "The studio", "The celadon came out well. Shall I bring two bowls?")
         run(PROGRAM, "remind", "in 1 second", "Load the kiln")
         self.see("Load the kiln", "popups")
         for scheme in ("light", "dark"):
@@ -310,3 +310,14 @@ class NotifiedOnAPhone(Notified):
     def test_portraits(self):
         self.serve()
         self.portraits("phone")
+
+    def test_a_sheet_covers_the_popups_from_before_it(self):
+        self.serve()
+        notify("Earlier")
+        self.see("Earlier", "popups")
+        self.ipc("panel", "page", "apps")
+        notify("Later")
+        self.see("Later", "popups")
+        self.miss("Earlier")
+        self.ipc("panel", "close")
+        self.see("Earlier", "popups")

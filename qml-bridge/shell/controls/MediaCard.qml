@@ -8,7 +8,6 @@ Tile {
     visible: Media.player !== null
     canPress: false
     fill: Theme.card
-    radius: Theme.radius
     title: Media.title
     subtitle: Media.artist
     titleLines: 2

@@ -4,7 +4,6 @@ import "../state"
 // Shows `Trouble` as one row, for a page that has other content.
 Tile {
     canPress: false
-    radius: Theme.radius
     fill: Theme.well
     edge: Theme.line
     icon: Trouble.found?.icon ?? ""

@@ -7,7 +7,6 @@ Tile {
     property alias mark: end.name
 
     width: parent?.width ?? 0
-    radius: Theme.radius
     fill: isChosen ? Theme.card : "transparent"
     iconColor: isChosen ? Theme.accent : Theme.faint
     Accessible.selected: isChosen

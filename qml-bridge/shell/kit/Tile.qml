@@ -15,6 +15,7 @@ Pressable {
     default property alias trailing: back.data
 
     name: title
+    radius: Theme.radius
     implicitHeight: Math.max(Theme.target + Theme.tight, words.implicitHeight + Theme.padding)
 
     RowLayout {

@@ -36,7 +36,6 @@ Sheet {
             edge: Theme.line
             icon: "moon"
             title: "Do not disturb"
-            radius: Theme.radius
             trailing: Switch { isOn: Quiet.isOn; canPress: false }
             Accessible.checked: Quiet.isOn
             onClicked: Quiet.set(!Quiet.isOn)

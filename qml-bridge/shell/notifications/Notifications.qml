@@ -31,7 +31,9 @@ Singleton {
     readonly property var history: entries.filter(it => !it.isTransient)
     // How many the user has neither answered nor seen in the list.
     readonly property int unread: history.filter(it => it.isUnread).length
-    readonly property var popups: entries.filter(it => it.isPopup)
+    readonly property var popups: entries.filter(it => it.isPopup && it.time >= coveredUntil)
+    // A phone's sheet fills the screen, so the popups from before it was opened wait until it closes.
+    readonly property date coveredUntil: Shell.isPhone && Shell.sheet !== "" ? new Date() : new Date(0)
 
     readonly property bool isShared: Shell.report.screenShared === true || Body.lastValue("screen.shared") === true
     readonly property bool isListShown: Shell.sheet === "notifications" && !Shell.mustHide && !isShared

@@ -24,7 +24,6 @@ Singleton {
         "glob": ["search", "Find files"],
         "grep": ["search", "Search in files"],
         "inbox": ["spark", "Note a thought"],
-        "launcher": ["apps"],
         "list_dir": ["file", "List a folder"],
         "memory": ["book"],
         "memory.append": ["book", "Remember"],

@@ -8,7 +8,6 @@ Tile {
     readonly property bool isBad: Flash.isBad && Flash.text !== ""
 
     canPress: false
-    radius: Theme.radius
     fill: Theme.well
     edge: isBad ? Theme.danger : Theme.line
     icon: Flash.isHearing ? "microphone" : Flash.text !== "" ? Flash.icon : "speaker"
