@@ -21,9 +21,9 @@ Column {
         title: `${Qt.locale().standaloneMonthName(root.first.getMonth())} ${root.first.getFullYear()}`
         onClicked: grid.visible = !grid.visible
 
-        Button { visible: grid.visible; icon: "up"; name: "Previous month"; onClicked: root.offset-- }
+        Button { visible: grid.visible; icon: "forward"; rotation: 180; name: "Previous month"; onClicked: root.offset-- }
 
-        Button { icon: "down"; name: grid.visible ? "Next month" : "Show the month"; onClicked: grid.visible ? root.offset++ : grid.visible = true }
+        Button { icon: grid.visible ? "forward" : "down"; name: grid.visible ? "Next month" : "Show the month"; onClicked: grid.visible ? root.offset++ : grid.visible = true }
     }
 
     Grid {
