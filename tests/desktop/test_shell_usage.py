@@ -263,3 +263,12 @@ class Usage(Person):
         self.see("80%", "bar")
         self.hardware.change(cell, **charge(79))
         self.see("79%", "bar")
+
+    def test_a_battery_that_gets_low_is_announced_with_its_charge(self):
+        self.hardware.add("power_supply", "AC", type="Mains", online=0)
+        cell = self.hardware.battery(16)
+        self.begin()
+        self.see("16%", "bar")
+        self.assertNotIn("The battery is at", self.words())
+        self.hardware.change(cell, **charge(15))
+        self.see("The battery is at 15%.")

@@ -32,6 +32,8 @@ Singleton {
         return Body.value("network.bearer") ?? (reach === "full" ? "ethernet" : "");
     }
 
+    onIsLowChanged: isLow && !Shell.isGuest && Flash.show("", `The battery is at ${Math.round(battery)}%.`, true)
+
     SystemClock {
         id: clock
 
