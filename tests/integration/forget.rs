@@ -86,7 +86,9 @@ async fn the_phrase_leaves_every_file_and_the_rest_stays_whole() {
     let preview = rig.run(&["memory", "forget", PHRASE]).await;
     assert!(preview.out.contains("I saw Doctor Voss") && preview.err.contains("--yes"), "{preview:?}");
     let after = rig.traces().await;
-    assert_eq!(before.iter().find(|path| !after.contains(path)), None);
+    // The service may have been saving the new reminder's state, and has renamed that draft since.
+    let is_draft = |path: &&PathBuf| path.to_str().unwrap().contains("/.souveraine-draft-");
+    assert_eq!(before.iter().filter(|path| !is_draft(path)).find(|path| !after.contains(path)), None);
     assert_has(&rig.ok(&["memory", "forget", PHRASE, "--yes"]).await, "your shell's history");
 
     rig.assert_forgotten().await;
