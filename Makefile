@@ -43,8 +43,10 @@ run:
 	cargo build --profile quick --locked
 	@packaging/first-run $(TARGET)/quick/souveraine
 
+test: export PATH := $(TOOLS)/ntfy/bin:$(PATH)
 test:
 	@packaging/need $(TO_BUILD) bwrap curl dbus-daemon dbus-send git gpg npm pdftotext perl radicale setsid ssh-keygen strace venv
+	@packaging/get-ntfy $(TOOLS)/ntfy
 	cargo test --locked
 
 # The long version of the kills and the soak in `make test`.

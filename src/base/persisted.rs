@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use tokio::sync::{Mutex, MutexGuard};
+use tokio::sync::{Mutex, MutexGuard, Notify};
 
 use crate::base::disk::{self, At};
 use crate::base::scrub::Scrub;
@@ -15,6 +15,7 @@ pub struct Persisted<T> {
     file: PathBuf,
     /// The lock is held while saving, so that the file and the value agree.
     state: Mutex<State<T>>,
+    changed: Notify,
 }
 
 struct State<T> {
@@ -40,7 +41,12 @@ impl<T: Clone + Default + PartialEq + Serialize + DeserializeOwned + Send + 'sta
                 State { value: T::default(), status: FileStatus::Unreadable(error) }
             }
         };
-        Self { file, state: Mutex::new(state) }
+        Self { file, state: Mutex::new(state), changed: Notify::new() }
+    }
+
+    /// Waits until the value has changed since the last such wait. Only one task may wait.
+    pub async fn changed(&self) {
+        self.changed.notified().await;
     }
 
     pub async fn read<R>(&self, read: impl FnOnce(&T) -> R) -> R {
@@ -66,8 +72,12 @@ impl<T: Clone + Default + PartialEq + Serialize + DeserializeOwned + Send + 'sta
         let mut state = self.lock().await;
         let before = state.value.clone();
         let result = change(&mut state.value);
+        let has_changed = state.value != before;
+        if has_changed {
+            self.changed.notify_one();
+        }
         let saved = match &state.status {
-            FileStatus::Current if state.value == before => Ok(()),
+            FileStatus::Current if !has_changed => Ok(()),
             FileStatus::Unreadable(error) => Err(io::Error::new(error.kind(), error.to_string())),
             FileStatus::Current | FileStatus::Stale => {
                 let file = self.file.clone();

@@ -8,7 +8,7 @@ use super::Service;
 use crate::action::notices::{Link, Notification};
 use crate::action::schedule::{Delivery, Due, Task};
 use crate::base::nervous::{self, Event};
-use crate::base::protocol::{Kind, Provenance};
+use crate::base::protocol::{AgentId, Kind, Provenance};
 use crate::mind::agent::Agent;
 
 impl Service {
@@ -16,6 +16,7 @@ impl Service {
     pub async fn run_background(&self) {
         tokio::join!(
             self.run_schedules(),
+            self.push.run(self.watch_settings(), || self.schedules.upcoming_reminders(self.agent_ids())),
             self.consciousness.run(),
             self.calendars.follow(),
             self.follow_links(),
@@ -24,11 +25,14 @@ impl Service {
         );
     }
 
+    fn agent_ids(&self) -> Vec<AgentId> {
+        self.agents.all().iter().map(|agent| agent.id.clone()).collect()
+    }
+
     async fn run_schedules(&self) {
-        let agents = || self.agents.all().iter().map(|agent| agent.id.clone()).collect();
         let (slow_rules, queue) = mpsc::unbounded_channel();
         tokio::join!(
-            self.schedules.run(agents, |due| self.run_job(due, &slow_rules)),
+            self.schedules.run(|| self.agent_ids(), |due| self.run_job(due, &slow_rules)),
             self.run_slow_rules(queue)
         );
     }

@@ -19,7 +19,7 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::action::atmosphere::Atmosphere;
 use crate::action::authority::Gate;
 use crate::action::calendar::Calendars;
-use crate::action::notices::Notices;
+use crate::action::notices::{Notices, Push};
 use crate::action::reflex::Reflexes;
 use crate::action::schedule::Schedules;
 use crate::action::surfaces::Surfaces;
@@ -60,6 +60,7 @@ pub struct Service {
     pub continuity: Continuity,
     /// The health of the HTTP listeners.
     pub listeners: Mutex<Vec<Dependency>>,
+    push: Push,
     bifrost: Arc<Bifrost>,
     budget: Arc<Budget>,
     recall: Arc<Recall>,
@@ -163,6 +164,7 @@ impl Service {
             atmosphere,
             schedules,
             calendars,
+            push: Push::new(notices.clone()),
             notices,
             reflexes,
             jobs: services.tools.jobs.clone(),

@@ -60,6 +60,7 @@ impl Service {
             neighbours: [
                 vec![model, surfaces],
                 Vec::from_iter(self.notices.health().await),
+                Vec::from_iter(self.push.health().await),
                 Vec::from_iter(self.calendars.health(false).await),
                 Vec::from_iter(sync),
                 Vec::from_iter(recall),
@@ -86,12 +87,13 @@ impl Service {
     pub async fn examine(&self, agent: &str) -> Result<Vec<Dependency>> {
         let agent = self.agents.describe(&*self.agents.find(agent)?);
         let settings = self.base.settings();
-        let (model, sandbox, keyring, quickshell, notifications, mcp, calendars, sources) = tokio::join!(
+        let (model, sandbox, keyring, quickshell, notifications, push, mcp, calendars, sources) = tokio::join!(
             Box::pin(self.bifrost.examine(agent.model.as_deref(), sensorium::specs_for_window)),
             Box::pin(crate::action::sandbox::examine(&settings)),
             config::examine_keyring(),
             examine_quickshell(&settings),
             notices::examine(),
+            Box::pin(self.push.examine()),
             Box::pin(self.mcp.examine(&settings)),
             Box::pin(self.calendars.health(true)),
             self.body.examine(),
@@ -100,6 +102,7 @@ impl Service {
             vec![model],
             sandbox,
             vec![keyring, quickshell, notifications],
+            Vec::from_iter(push),
             mcp,
             Vec::from_iter(calendars),
             sources,

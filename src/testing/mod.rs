@@ -6,6 +6,9 @@ pub mod fuzz;
 #[expect(dead_code, reason = "the integration tests use the rest of it")]
 #[path = "../../tests/integration/support/model.rs"]
 pub mod model;
+#[expect(dead_code, reason = "the integration tests use the rest of it")]
+#[path = "../../tests/integration/support/ntfy.rs"]
+pub mod ntfy;
 pub mod simulation;
 pub mod timeouts;
 

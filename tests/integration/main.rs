@@ -52,6 +52,7 @@ mod passes;
 mod pictures;
 mod private;
 mod providers;
+mod push;
 mod real_work;
 mod recall;
 mod recalled;

@@ -153,7 +153,7 @@ impl Notices {
         let dated = Notice { title: self.title_if_late(&notice.title, notice.since), ..notice.clone() };
         let number = in_time(server.show(&dated, is_veiled, replaces)).await?;
         let shown = Shown { server: server.id(), number, is_veiled };
-        self.outbox.change(|outbox| outbox.mark_shown(notice, shown, self.now())).await;
+        self.outbox.change(|outbox| outbox.mark_shown(notice, shown, !self.is_away(), self.now())).await;
         Ok(())
     }
 

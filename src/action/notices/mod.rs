@@ -1,7 +1,8 @@
-//! Notifications: a durable outbox, and delivery to the desktop's notification server.
+//! Notifications: a durable outbox, and delivery to the desktop's notification server and to a phone.
 
 mod desktop;
 mod outbox;
+mod push;
 
 use std::io;
 use std::sync::{Arc, Mutex};
@@ -9,7 +10,8 @@ use std::sync::{Arc, Mutex};
 pub use desktop::examine;
 use jiff::{SignedDuration, Timestamp};
 pub use outbox::Link;
-use outbox::{Kind, Notice, Outbox, Shown};
+use outbox::{Kind, MessagePush, Notice, Outbox, Shown};
+pub use push::{Push, Upcoming};
 use tokio::sync::Notify;
 
 use crate::action::authority::Gate;
@@ -70,10 +72,20 @@ impl Notices {
         self.post(Notice { since: Some(due), provenance, cause, ..self.notice(kind, notification) }).await
     }
 
-    /// Like `remind`, for a message from the agent. It waits until the user can be interrupted.
+    /// Like `remind`, for a message from the agent. It waits until the user can be interrupted. Its text counts as
+    /// private, since it may quote anything.
     pub async fn send(&self, notification: Notification) -> io::Result<()> {
+        self.send_with(notification, &Provenance::private()).await
+    }
+
+    /// Like `send`, for a text whose provenance is known.
+    pub async fn send_with(&self, notification: Notification, provenance: &Provenance) -> io::Result<()> {
         let text = text::clip(&notification.text, MAX_MESSAGE_LENGTH).replace('\0', "");
-        self.post(self.notice(Kind::Message, Notification { text, ..notification })).await
+        let notice = self.notice(Kind::Message, Notification { text, ..notification });
+        let may_push_text = push::may_have_text(&self.base.settings().config.push, provenance);
+        let text = may_push_text.then(|| format!("{}: {}", notice.title, notice.text));
+        let push = MessagePush { id: uuid::Uuid::new_v4().simple().to_string(), text };
+        self.post(Notice { pushes: vec![push], ..notice }).await
     }
 
     /// Like `send`, for a failure that may come again. It is sent once, until `resolve` is called with its id.
@@ -148,6 +160,7 @@ impl Notices {
             for notice in outbox.0.iter_mut().filter(is_in_conversation) {
                 notice.kind = Kind::Withdrawn;
                 notice.text.clear();
+                notice.pushes.clear();
             }
         };
         let ((), saved) = self.outbox.try_change(withdraw).await;
@@ -209,6 +222,10 @@ impl Notices {
         let is_unattended =
             self.body.value(key::LOCKED).as_bool().unwrap_or(self.body.value(key::PRESENCE) == "away");
         notice.is_private() && (is_unattended || self.body.value(key::SHARED) == true)
+    }
+
+    fn is_away(&self) -> bool {
+        self.body.value(key::LOCKED) == true || self.body.value(key::PRESENCE) == "away"
     }
 
     fn now(&self) -> Timestamp {

@@ -34,9 +34,22 @@ pub struct Notice {
     /// When the notice must be shown, or shown again.
     pub due: Option<Timestamp>,
     pub shown: Option<Shown>,
+    /// When it came on screen with the user there, since it last fell due.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seen: Option<Timestamp>,
+    /// A message's push. A digest keeps those of all its messages, so that merging changes nothing on the phone.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pushes: Vec<MessagePush>,
     /// The provenance of a reminder's text, which the agent can list until the reminder is done.
     #[serde(default, skip_serializing_if = "Provenance::is_default")]
     pub provenance: Provenance,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct MessagePush {
+    pub id: String,
+    /// The message, if the push may have it.
+    pub text: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -90,6 +103,8 @@ impl Notice {
             since: None,
             due: Some(due),
             shown: None,
+            seen: None,
+            pushes: Vec::new(),
             provenance: Provenance::default(),
         }
     }
@@ -168,8 +183,10 @@ impl Outbox {
         };
         // Use a new id. With a message's id, the next version of that message would replace the whole digest.
         let id = uuid::Uuid::new_v4().to_string();
+        let mut pushes: Vec<_> = all.iter().flat_map(|notice| notice.pushes.clone()).collect();
+        pushes.drain(..pushes.len().saturating_sub(MAX_WAITING));
         if let Some(last) = all.into_iter().last() {
-            self.0.push(Notice { id, kind: Kind::Digest, title, text, ..last });
+            self.0.push(Notice { id, kind: Kind::Digest, title, text, pushes, ..last });
         }
     }
 
@@ -191,13 +208,15 @@ impl Outbox {
         self.0.retain(|it| !(it.is_message() && it.was_read() && it.shown.as_ref().is_some_and(is_gone)));
     }
 
-    pub fn mark_shown(&mut self, sent: &Notice, shown: Shown, now: Timestamp) {
+    pub fn mark_shown(&mut self, sent: &Notice, shown: Shown, is_attended: bool, now: Timestamp) {
         let Some(notice) = self.0.iter_mut().find(|notice| notice.id == sent.id) else { return };
         // Leave `due` alone if a newer notice has replaced the one that was sent.
         if notice == sent && notice.is_due(now) {
             let repeats = notice.kind == Kind::ReminderUntilDone;
             notice.due = if repeats { now.checked_add(AGAIN_AFTER).ok() } else { None };
+            notice.seen = None;
         }
+        notice.seen = notice.seen.or(is_attended.then_some(now));
         notice.shown = Some(shown);
     }
 

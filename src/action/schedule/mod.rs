@@ -11,6 +11,7 @@ mod run_log;
 mod times;
 mod trial;
 mod until;
+mod upcoming;
 mod watchers;
 
 use std::collections::BTreeMap;

@@ -164,8 +164,28 @@ impl RunLog {
     }
 
     pub fn next(&self, job: &Job, now: &ZonedDateTime) -> Option<Timestamp> {
+        self.copy_of_state(job).next(&job.when, now)
+    }
+
+    /// Returns the times for which the job has yet to run: the one for which it is due now, if any, and up to
+    /// `count` that are to come.
+    pub fn open_times(&self, job: &Job, now: &ZonedDateTime, count: usize) -> Vec<Timestamp> {
+        let mut state = self.copy_of_state(job);
+        let mut times = Vec::from_iter(state.last_missed(&job.when, now));
+        if state.at.is_some() {
+            times = Vec::from_iter(state.next(&job.when, now));
+        } else {
+            state.done_until = state.done_until.max(now.timestamp());
+            let next = || state.next(&job.when, now).inspect(|time| state.done_until = *time);
+            times.extend(std::iter::from_fn(next).take(count));
+        }
+        times.retain(|time| job.expires.is_none_or(|end| *time < end));
+        times
+    }
+
+    fn copy_of_state(&self, job: &Job) -> JobState {
         let state = self.0.get(&job.id()).filter(|state| state.phrase == job.phrase).cloned();
-        state.unwrap_or_else(|| JobState::new(job)).next(&job.when, now)
+        state.unwrap_or_else(|| JobState::new(job))
     }
 }
 
@@ -223,6 +243,10 @@ impl JobState {
         if when.is_event() {
             return self.fired;
         }
+        self.last_missed(when, now)
+    }
+
+    fn last_missed(&self, when: &When, now: &ZonedDateTime) -> Option<Timestamp> {
         let first = self.next(when, now).filter(|first| *first <= now.timestamp())?;
         Some(self.at.or_else(|| when.latest(self.since, now)).map_or(first, |latest| latest.max(first)))
     }

@@ -9,6 +9,7 @@ mod mcp;
 mod models;
 mod policy;
 mod project;
+mod push;
 mod remote;
 mod schema;
 mod secret;
@@ -28,6 +29,7 @@ pub use mcp::McpServer;
 pub use models::{Hearing, Local, OutputLimitField, Prices, Provider, Replay, Speech, Spending, ToolCalls};
 pub use policy::{MethodPattern, Policy, Verdict};
 pub use project::{PROJECT_FILE, Project};
+pub use push::Push;
 pub use remote::{NO_REMOTE, Remote};
 pub use schema::{Atmosphere, Body, Config, Scheme, SearchProvider, Server, WebSearch};
 pub use secret::{SecretRef, examine_keyring};
@@ -295,6 +297,7 @@ impl Settings {
         providers
             .flat_map(|it| [&it.api_key, &it.virtual_key].into_iter().chain(it.headers.secrets()))
             .chain([&self.config.client.api_key, &self.config.web_search.api_key])
+            .chain([&self.config.push.url, &self.config.push.token])
             .chain(self.config.mcp.values().flat_map(McpServer::secrets))
             .chain(self.config.calendars.values().flat_map(|it| [&it.url, &it.password]))
     }

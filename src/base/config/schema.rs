@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::secret::SecretRef;
 use super::values::{Address, BaseUrl, Color, Level, Seconds, Size, StockShell, blank_is_none};
-use super::{Calendar, Hearing, Local, McpServer, Policy, Prices, Provider, Speech, Spending};
+use super::{Calendar, Hearing, Local, McpServer, Policy, Prices, Provider, Push, Speech, Spending};
 use crate::base::protocol::Pass;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -34,6 +34,7 @@ pub struct Config {
     pub calendars: BTreeMap<String, Calendar>,
     pub atmosphere: Atmosphere,
     pub notices: Notices,
+    pub push: Push,
     pub consent: Consent,
     pub subagent: Subagent,
     pub mcp: BTreeMap<String, McpServer>,

@@ -57,7 +57,8 @@ impl Agent {
                 let link = Link { agent: agent.clone(), conversation: conversation.clone() };
                 let notification =
                     Notification { id: id.clone(), title: self.profile().name, text: text.clone(), link };
-                self.services.notices.send(notification).await?;
+                // The inbox is outside `private/`.
+                self.services.notices.send_with(notification, &Provenance::default()).await?;
             }
             let provenance = if is_outside {
                 Provenance::outside(&format!("what {source} had read"))

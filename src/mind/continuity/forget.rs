@@ -81,6 +81,11 @@ impl Continuity {
             matching_names
                 .map(|name| format!("the name of the agent {name}, which `agent set --rename` changes")),
         );
+        if self.base.settings().config.push.show_text {
+            findings
+                .unreached
+                .push("pushes that were delivered, on the ntfy server and on your phone".into());
+        }
         findings.unreached.push(BEYOND_REACH.into());
         Ok(findings)
     }

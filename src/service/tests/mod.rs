@@ -4,6 +4,7 @@ mod heartbeats;
 mod limits;
 mod notices;
 mod passes;
+mod push;
 mod schedules;
 
 use crate::base::protocol::Purpose;

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 
 use super::{Turn, small_talk};
 use crate::action::notices::{Link, Notification};
-use crate::base::protocol::{Access, CallerRole, Pass, TurnOutcome};
+use crate::base::protocol::{Access, CallerRole, Pass, Provenance, TurnOutcome};
 use crate::mind::agent::backlog::{Backlog, FinishedTurn};
 use crate::mind::agent::{Agent, RunSummary};
 use crate::store::todos;
@@ -62,7 +62,9 @@ async fn notify(agent: &Agent, turn: &Turn, outcome: TurnOutcome, detail: String
         text: format!("{}\n{reply}", summary.detail).trim().to_owned(),
         link: Link { agent: agent.id.clone(), conversation: turn.conversation.clone() },
     };
-    if let Err(error) = agent.services.notices.send(notification).await {
+    // An incognito answer must not be stored on a push server either.
+    let provenance = if turn.is_incognito() { Provenance::private() } else { turn.window_provenance() };
+    if let Err(error) = agent.services.notices.send_with(notification, &provenance).await {
         tracing::error!("an answer's notification cannot be saved: {error}");
     }
 }

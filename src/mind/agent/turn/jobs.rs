@@ -74,7 +74,7 @@ async fn deliver(agent: &Agent, root: &Turn, job: &Job, report: &Content) {
         text: if job.provenance().is_private() { format!("{ended}.") } else { notice },
         link: Link { agent: agent.id.clone(), conversation: root.conversation.clone() },
     };
-    if let Err(error) = agent.services.notices.send(notification).await {
+    if let Err(error) = agent.services.notices.send_with(notification, &job.provenance()).await {
         tracing::error!("a job's notification cannot be saved: {error}");
     }
 }
