@@ -32,6 +32,14 @@
       <arg type="aa{sv}" direction="out"/>
     </method>
     <!--
+     What is usual for this device at this time: name and topic (s), days_needed (x), and usual (s) unless there
+     is too little to go on. While something is unusual, also departure (s), and perhaps the pid (x) and the name
+     (process, s) of a process that began with it. It is empty if body.learn is off.
+     -->
+    <method name="Baselines">
+      <arg type="aa{sv}" direction="out"/>
+    </method>
+    <!--
      What the service believes about the device, by key: confidence (d, 0 to 1), trend (s),
      sources and conflicts (as), and value (v) and age_seconds (x) unless it is unknown.
      Growing older is not a change, and is not signalled. Reading this has each source read

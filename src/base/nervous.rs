@@ -35,6 +35,8 @@ pub enum Event {
     },
     Beliefs,
     Concerns,
+    /// A departure from the usual has begun or ended, or what the body has learned is due to be saved.
+    Baselines,
     /// The health of one of the body's sources changed.
     Sources,
     Atmosphere,

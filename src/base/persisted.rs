@@ -49,6 +49,11 @@ impl<T: Clone + Default + PartialEq + Serialize + DeserializeOwned + Send + 'sta
         self.changed.notified().await;
     }
 
+    /// Returns the value without waiting, which is possible until it is shared.
+    pub fn loaded(&mut self) -> &T {
+        &self.state.get_mut().value
+    }
+
     pub async fn read<R>(&self, read: impl FnOnce(&T) -> R) -> R {
         read(&self.lock().await.value)
     }

@@ -8,7 +8,7 @@ use zbus::fdo::PropertiesProxy;
 use super::client::Client;
 use super::output::{self, table};
 use crate::api::bus::{self, Body1Proxy};
-use crate::base::protocol::{Belief, Trend};
+use crate::base::protocol::{Baseline, Belief, Trend};
 use crate::base::text;
 use crate::device::plexus::Beliefs;
 use crate::device::plexus::key::{self, Key};
@@ -30,6 +30,8 @@ pub struct Options {
 enum Command {
     /// Explain where a belief's value comes from, as in: body explain battery.time_left
     Explain { key: String },
+    /// Show what is usual for this device at this hour, and what departs from it
+    Usual,
 }
 
 pub async fn run(client: &Client, options: Options) -> Result<()> {
@@ -42,9 +44,42 @@ pub async fn run(client: &Client, options: Options) -> Result<()> {
             belief["explanation"] = explanation.as_str().into();
             client.output.show(&json!({key.name: belief}), |_| output::wrapped(&explanation))
         }
+        Some(Command::Usual) => client.output.show(&baselines(&body).await?, |all| usual(all)),
         None if options.watch => watch(client, &body, options.all).await,
-        None => client.output.show(&beliefs(&body).await?, |beliefs| overview(beliefs, options.all)),
+        None => {
+            let beliefs = beliefs(&body).await?;
+            // A service of an earlier release has no baselines, and its beliefs are still worth showing.
+            let baselines = baselines(&body).await.unwrap_or_default();
+            let felt = felt(&baselines).map(|words| format!("\n\n{words}")).unwrap_or_default();
+            client.output.show(&beliefs, |beliefs| overview(beliefs, options.all) + &felt)
+        }
     }
+}
+
+async fn baselines(body: &Body1Proxy<'_>) -> Result<Vec<Baseline>> {
+    Ok(body.baselines().await?.into_iter().map(|baseline| baseline.0).collect())
+}
+
+fn usual(baselines: &[Baseline]) -> String {
+    let Some(felt) = felt(baselines) else {
+        return "Nothing is learned, since `learn` is off under [body] in the config.".into();
+    };
+    let rows = baselines.iter().map(|it| [it.name.clone(), it.usual_or_why_not()]);
+    format!("{}\n\n{felt}", table([["MEASURE", "USUAL NOW"].map(String::from)].into_iter().chain(rows)))
+}
+
+/// Lists the departures, or says that there are none as far as is known.
+fn felt(baselines: &[Baseline]) -> Option<String> {
+    let sentence = |words: String| output::wrapped(&(text::capitalized(&words) + "."));
+    let departures: Vec<_> =
+        baselines.iter().filter_map(Baseline::departure_with_name).map(sentence).collect();
+    let known = text::list(baselines.iter().filter(|it| it.usual.is_some()).map(|it| &it.name));
+    Some(match (departures.is_empty(), known.is_empty()) {
+        _ if baselines.is_empty() => return None,
+        (false, _) => departures.join("\n"),
+        (true, true) => "It is too early to say what is usual for this device.".into(),
+        (true, false) => sentence(format!("nothing is unusual (compared: {known})")),
+    })
 }
 
 async fn beliefs(body: &Body1Proxy<'_>) -> Result<Beliefs> {

@@ -19,6 +19,7 @@ impl Service {
             self.push.run(self.watch_settings(), || self.schedules.upcoming_reminders(self.agent_ids())),
             self.consciousness.run(),
             self.calendars.follow(),
+            self.departures.follow(),
             self.follow_links(),
             self.keep_indexing(),
             self.continuity.auto_push()

@@ -110,6 +110,7 @@ impl EventLog {
             Event::Stopping => json!({"type": "stopped"}),
             Event::Agent { .. }
             | Event::Backlog
+            | Event::Baselines
             | Event::Unindexed
             | Event::Sources
             | Event::Schedules

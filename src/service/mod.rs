@@ -1,5 +1,6 @@
 //! Wires the lower layers into one `Service`, which is the only handle that the APIs hold.
 
+mod departures;
 mod due_jobs;
 mod events;
 mod indexing;
@@ -10,6 +11,7 @@ mod status;
 
 use std::sync::{Arc, Mutex, OnceLock};
 
+use departures::Departures;
 use events::EventLog;
 pub use session::{AppMessage, AppResult, AppSession, Resent, TurnSubscription, app_call_id};
 pub use status::Status;
@@ -63,6 +65,7 @@ pub struct Service {
     push: Push,
     bifrost: Arc<Bifrost>,
     budget: Arc<Budget>,
+    departures: Departures,
     recall: Arc<Recall>,
     mcp: Arc<Servers>,
     sandbox: Arc<sandbox::Sandbox>,
@@ -155,6 +158,7 @@ impl Service {
             atmosphere: atmosphere.clone(),
         };
         Ok(Self {
+            departures: Departures::load(base.clone(), body.clone(), notices.clone(), agents.clone()),
             base,
             body,
             dispatcher,
@@ -254,6 +258,7 @@ impl Service {
     pub async fn shut_down(&self) {
         let agents = self.agents.all();
         futures_util::future::join_all(agents.iter().map(|agent| agent.turns.retire())).await;
+        self.departures.save().await;
         self.base.event_bus.publish(&Event::Stopping);
         self.mcp.stop_all();
         let recall = self.recall.clone();

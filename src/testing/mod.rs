@@ -6,6 +6,7 @@ pub mod fuzz;
 #[expect(dead_code, reason = "the integration tests use the rest of it")]
 #[path = "../../tests/integration/support/model.rs"]
 pub mod model;
+pub mod month;
 #[expect(dead_code, reason = "the integration tests use the rest of it")]
 #[path = "../../tests/integration/support/ntfy.rs"]
 pub mod ntfy;

@@ -62,11 +62,19 @@ impl Simulation {
         sim
     }
 
+    /// Ends the schedules, passes and other background work. Turns still run.
+    pub async fn stop_background(&mut self) {
+        if let Some((_, running)) = self.running.as_mut().filter(|(_, running)| !running.is_finished()) {
+            running.abort();
+            let _ = running.await;
+        }
+    }
+
     pub async fn stop(&mut self) {
-        let Some((service, running)) = self.running.take() else { return };
-        running.abort();
-        let _ = running.await;
-        service.shut_down().await;
+        self.stop_background().await;
+        if let Some((service, _)) = self.running.take() {
+            service.shut_down().await;
+        }
     }
 
     pub async fn restart(&mut self) {

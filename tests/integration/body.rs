@@ -95,6 +95,29 @@ async fn the_battery_is_believed_followed_and_unknown_again_when_upower_goes() {
     client.believes("battery.level", 78.0).await;
 }
 
+#[tokio::test]
+async fn the_command_says_what_is_usual_what_departs_and_what_is_too_early_to_say() {
+    let rig = Rig::new().await;
+    assert_has(&rig.ok(&["body"]).await, "It is too early to say what is usual");
+    let today = jiff::ZonedDateTime::now().date();
+    let day = |ago: i64| today.checked_sub(jiff::SignedDuration::from_hours(24 * ago)).unwrap();
+    let lowest: Vec<_> = (0..10).rev().map(|ago| json!([day(ago), 70 - 2 * ago.min(3)])).collect();
+    rig.write(".souveraine/state/baselines.json", json!({"disk": {"lowest": lowest}}).to_string());
+
+    let departure = "The disk is filling faster than usual, and would be full in about 15 days.";
+    assert_has(&rig.ok(&["body"]).await, departure);
+    let usual = rig.ok(&["body", "usual"]).await;
+    for part in ["hardly grows", "too little to go on; needs 5 more days", departure] {
+        assert_has(&usual, part);
+    }
+    assert_eq!(rig.json(&["body", "usual"]).await[4]["topic"], "disk");
+
+    rig.write(".souveraine/state/baselines.json", r#"{"disk": {"lowest": 7}}"#);
+    assert_has(&rig.ok(&["body", "usual"]).await, "needs 8 more days");
+    rig.configure("[body]\nlearn = false");
+    assert_has(&rig.ok(&["body", "usual"]).await, "Nothing is learned");
+}
+
 struct RefusingLogind;
 
 #[zbus::interface(name = "org.freedesktop.login1.Manager")]

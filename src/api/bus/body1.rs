@@ -7,7 +7,7 @@ use zbus::message::Header;
 use zbus::{Connection, interface};
 
 use super::{Dict, Error, RemoteDevice, clients, without_nul};
-use crate::base::protocol::{Belief, Charge, Dependency};
+use crate::base::protocol::{Baseline, Belief, Charge, Dependency};
 use crate::device::body::ShellReport;
 use crate::device::plexus::key::Key;
 use crate::service::Service;
@@ -61,6 +61,14 @@ impl Body1 {
     /// The battery's charge over the last 24 hours that the service saw, the oldest first: time (s) and level (d).
     fn battery_history(&self) -> Vec<Dict<Charge>> {
         self.service.body.battery_history().into_iter().map(Dict).collect()
+    }
+
+    /// What is usual for this device at this time: name and topic (s), days_needed (x), and usual (s) unless there
+    /// is too little to go on. While something is unusual, also departure (s), and perhaps the pid (x) and the name
+    /// (process, s) of a process that began with it. It is empty if body.learn is off.
+    async fn baselines(&self) -> Vec<Dict<Baseline>> {
+        self.service.body.refresh_quickly().await;
+        self.service.body.baselines().into_iter().map(Dict).collect()
     }
 
     /// What the service believes about the device, by key: confidence (d, 0 to 1), trend (s),

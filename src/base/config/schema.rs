@@ -231,13 +231,15 @@ pub struct Body {
     /// Without input for this long, the user is idle.
     pub idle_after: Seconds,
     pub window_titles: bool,
+    /// Whether to learn what is usual for this device.
+    pub learn: bool,
     /// The names of the sources that are disabled.
     pub off: Vec<String>,
 }
 
 impl Default for Body {
     fn default() -> Self {
-        Self { idle_after: Seconds::new(120), window_titles: false, off: Vec::new() }
+        Self { idle_after: Seconds::new(120), window_titles: false, learn: true, off: Vec::new() }
     }
 }
 

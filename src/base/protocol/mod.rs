@@ -2,6 +2,7 @@
 
 mod action;
 mod agenda;
+mod baseline;
 mod caller;
 mod content;
 mod continuity;
@@ -18,6 +19,7 @@ pub use action::{
     GrantInfo, Refusal, RefusalCode, UndoState, UndoStep,
 };
 pub use agenda::{Agenda, CalendarEvent};
+pub use baseline::*;
 pub use caller::{Access, Allowance, Caller, CallerRole, DelegatedCaller};
 pub use content::{Attachment, Blob, Content, Part, Provenance};
 pub use continuity::{

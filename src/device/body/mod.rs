@@ -1,5 +1,6 @@
 //! The body: sources of evidence about the device, and the beliefs that Plexus draws from them.
 
+mod baselines;
 mod link;
 mod sources;
 mod summary;
@@ -9,6 +10,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use baselines::Learning;
+pub use baselines::SAVE_INTERVAL;
 use futures_util::future::join_all;
 use jiff::Timestamp;
 use link::Link;
@@ -40,6 +43,7 @@ const CLAIM_DURATION: Duration = Duration::from_secs(20);
 
 pub struct Body {
     state: Mutex<BeliefState>,
+    learning: Mutex<Learning>,
     sources: watch::Sender<BTreeMap<&'static str, SourceStatus>>,
     refresh_requests: watch::Sender<RefreshRequests>,
     shells: Mutex<sources::shell::Shells>,
@@ -82,6 +86,7 @@ impl Body {
         let signalled = Plexus::default().beliefs(clock.now().timestamp());
         Arc::new(Self {
             state: Mutex::new(BeliefState { signalled, ..BeliefState::default() }),
+            learning: Mutex::default(),
             sources: watch::Sender::default(),
             refresh_requests: watch::Sender::default(),
             shells: Mutex::default(),
@@ -246,6 +251,7 @@ impl Body {
         state.plexus.settle(now);
         let mut beliefs = state.plexus.beliefs(now);
         state.record_charge(&beliefs, now);
+        self.learn(&beliefs);
         let concerns = state.concerns.next(&beliefs);
         let have_concerns_changed = concerns.descriptions != state.concerns.descriptions;
         state.concerns = concerns;

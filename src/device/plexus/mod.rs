@@ -1,5 +1,6 @@
 //! Plexus turns evidence into beliefs. It is pure: evidence and a time go in, beliefs come out.
 
+mod baseline;
 mod concerns;
 mod evidence;
 mod explain;
@@ -10,6 +11,7 @@ mod readings;
 
 use std::collections::BTreeMap;
 
+pub use baseline::{Baselines, Observation};
 pub use concerns::Concerns;
 pub use evidence::Evidence;
 use evidence::TrackedEvidence;

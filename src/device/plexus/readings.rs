@@ -11,11 +11,11 @@ const MAX_VALUES: usize = 32;
 /// Readings that are this much older than the newest say little about the present.
 const RECENT: SignedDuration = SignedDuration::from_mins(30);
 /// A battery's level does not move this far in one reading, unless the gauge or the clock skipped.
-const JUMP: f64 = 20.0;
+pub const JUMP: f64 = 20.0;
 /// A jump is believed after this long. A glitch is gone by UPower's next poll, which comes every 30 seconds.
 const JUMP_CONFIRMED_AFTER: SignedDuration = SignedDuration::from_secs(45);
 /// The smallest change that counts as real, since a battery gauge fluctuates by one point.
-const MIN_REAL_CHANGE: f64 = 2.0;
+pub const MIN_REAL_CHANGE: f64 = 2.0;
 
 /// A number's history: each value that differed from the one before, oldest first.
 #[derive(Default)]

@@ -53,7 +53,7 @@ use crate::base::identity::Seed;
 use crate::base::nervous::Event;
 use crate::base::persisted::Persisted;
 use crate::base::protocol::{
-    AgentId, CallerRole, ConversationId, DelegatedCaller, Error, Kind, Result, TurnId,
+    AgentId, Baseline, CallerRole, ConversationId, DelegatedCaller, Error, Kind, Result, TurnId,
 };
 use crate::base::sync::{Locked, blocking};
 use crate::store::memfs::{MemFs, Signer};
@@ -286,7 +286,12 @@ impl Agent {
         let tools = &self.services.tools;
         let may_know_events = *role == CallerRole::Agent && self.services.gate.allows_read("calendar.agenda");
         let events = tools.calendars.summary().filter(|_| may_know_events);
-        prompt::now(&self.base.clock, &tools.body, events, &self.memory, path_policy)
+        // Departures tell of the user's habits, so an app's turn gets none.
+        let feels = matches!(role, CallerRole::Agent | CallerRole::Background)
+            && self.services.gate.allows_read("body");
+        let baselines = if feels { tools.body.baselines() } else { Vec::new() };
+        let facts = baselines.iter().filter_map(Baseline::departure_with_pid).chain(events);
+        prompt::now(&self.base.clock, &tools.body, facts, &self.memory, path_policy)
     }
 
     fn announce(&self) {

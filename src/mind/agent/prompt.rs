@@ -173,12 +173,12 @@ impl PromptInputs {
     }
 }
 
-/// Returns the context that may change between two messages: the time, the workspace, the body's state, the
-/// next events and the todo count.
+/// Returns the context that may change between two messages: the time, the workspace, the body's state,
+/// further `facts` such as the next events, and the todo count.
 pub fn now(
     clock: &Clock,
     body: &Body,
-    events: Option<String>,
+    facts: impl Iterator<Item = String>,
     memory: &MemFs,
     path_policy: &PathPolicy,
 ) -> Kind {
@@ -186,7 +186,7 @@ pub fn now(
     let workspace = format!("workspace {}", path_policy.workspace.display());
     let mut parts = vec![time, workspace];
     parts.extend(body.summary());
-    parts.extend(events);
+    parts.extend(facts);
     parts.extend(todos::balance(memory.dir()));
     Kind::context("now", parts.join("; "))
 }

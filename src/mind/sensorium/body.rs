@@ -3,7 +3,7 @@
 use futures_util::future::BoxFuture;
 
 use super::{Arguments, Context, Output, Parameter, Shortcut, Tool, ToolInfo};
-use crate::base::protocol::{Access, Belief, Effect, Trend, wire_name};
+use crate::base::protocol::{Access, Baseline, Belief, Effect, Trend, wire_name};
 use crate::base::text;
 use crate::device::plexus::key::{self, Key};
 
@@ -11,6 +11,9 @@ pub struct Body;
 
 /// The beliefs with untrusted text: other programs choose it, and a web page chooses a window's title.
 const OUTSIDE: [Key; 3] = [key::FOCUS_TITLE, key::INHIBITORS, key::PERIPHERALS];
+const OUTSIDE_SOURCE: &str = "the names of windows, programs and devices";
+/// The key that asks for the baselines.
+const USUAL: &str = "usual";
 
 impl Tool for Body {
     fn info(&self) -> ToolInfo {
@@ -46,6 +49,11 @@ impl Tool for Body {
 async fn report_beliefs(arguments: &Arguments, context: &Context) -> Output {
     let body = &context.services.body;
     let wanted = arguments.text("key").unwrap_or_default().trim().to_lowercase();
+    if wanted == USUAL {
+        body.refresh().await;
+        let lines = baseline_lines(&body.baselines(), context);
+        return Ok(text::fit_lines(lines.into_iter(), context.room, "The user has turned learning off.", ""));
+    }
     let keys = match Key::named(&wanted) {
         Ok(key) => vec![key],
         Err(fault) => {
@@ -61,7 +69,7 @@ async fn report_beliefs(arguments: &Arguments, context: &Context) -> Output {
     let beliefs: Vec<_> = keys.into_iter().map(|key| (key, body.belief(key))).collect();
     let has_value = |belief: &Belief| belief.value.as_ref().is_some_and(|it| *it != serde_json::json!([]));
     if beliefs.iter().any(|(key, belief)| OUTSIDE.contains(key) && has_value(belief)) {
-        context.mark_outside("the names of windows, programs and devices");
+        context.mark_outside(OUTSIDE_SOURCE);
     }
     if let [(key, _)] = beliefs[..] {
         return Ok(body.explain(key));
@@ -69,7 +77,20 @@ async fn report_beliefs(arguments: &Arguments, context: &Context) -> Output {
     let unknown = text::list(beliefs.iter().filter(|(_, it)| it.value.is_none()).map(|(key, _)| key.name));
     let known = beliefs.iter().filter_map(|(key, belief)| line(*key, belief));
     let lines = known.chain((!unknown.is_empty()).then(|| format!("Unknown: {unknown}")));
+    let hint = format!("The key \"{USUAL}\" tells what is usual here, and what departs from it.");
+    let lines = lines.chain((wanted.is_empty() && body.is_learning()).then_some(hint));
     Ok(text::fit_lines(lines, context.room, "", "name a key for one of them"))
+}
+
+fn baseline_lines(baselines: &[Baseline], context: &Context) -> Vec<String> {
+    if baselines.iter().any(|it| it.process.is_some()) {
+        context.mark_outside(OUTSIDE_SOURCE);
+    }
+    let line = |it: &Baseline| {
+        let departure = it.departure_with_name().map(|words| format!("; now {words}")).unwrap_or_default();
+        format!("usual {}: {}{departure}", it.name, it.usual_or_why_not())
+    };
+    baselines.iter().map(line).collect()
 }
 
 fn line(key: Key, belief: &Belief) -> Option<String> {

@@ -19,7 +19,7 @@ use crate::service::AppMessage;
 use crate::testing::model::Reply;
 use crate::testing::simulation::{Simulation, march};
 
-const NO_PASSES: &str = "n1_enabled = false\nreflection_enabled = false\narchivist_enabled = false";
+pub const NO_PASSES: &str = "n1_enabled = false\nreflection_enabled = false\narchivist_enabled = false";
 
 async fn configure(sim: &Simulation, settings: AgentSettings) {
     sim.service().agents.configure(&sim.agent(), settings).await.unwrap();

@@ -1,5 +1,6 @@
 //! Tests that simulate weeks of the running service in seconds.
 
+mod departures;
 mod heartbeats;
 mod limits;
 mod notices;
