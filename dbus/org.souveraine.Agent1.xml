@@ -111,14 +111,14 @@
     </method>
     <!--
      id, name, glyphs, public_key, created, memory_dir and workspace (s), is_default (b), max_tool_rounds (x),
-     and model (s), context_window (x) and bandwidth (s) where the agent has its own.
+     passes_off (as), and model (s), context_window (x) and bandwidth (s) where the agent has its own.
      -->
     <method name="Describe">
       <arg type="a{sv}" direction="out"/>
     </method>
     <!--
      Changes any of name (s), model (s), context_window (u), max_tool_rounds (u), bandwidth and
-     description (s), tags (as) and metadata (a{sv}).
+     description (s), tags (as), metadata (a{sv}) and passes (a{sv}: a pass's name, and b for on or off).
      A model of "", a window of 0 or a bandwidth of "auto" goes back to the default.
      -->
     <method name="Configure">

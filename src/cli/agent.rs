@@ -9,7 +9,8 @@ use super::client::Client;
 use super::output::{local_time, table};
 use super::{continuity, trial};
 use crate::api::bus::Dict;
-use crate::base::protocol::{AgentInfo, AgentSettings};
+use crate::base::protocol::{AgentInfo, AgentSettings, Pass, wire_name};
+use crate::base::text;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -69,17 +70,31 @@ pub struct Settings {
     /// How much tool documentation the model gets; auto chooses by the context window
     #[arg(long, value_name = "CLASS", value_parser = ["auto", "high", "medium", "low", "minimal"])]
     bandwidth: Option<String>,
+    /// Switch a background pass for this agent, as in: --pass reflection=off
+    #[arg(long = "pass", value_name = "PASS=on|off", value_parser = pass_switch)]
+    passes: Vec<(Pass, bool)>,
+}
+
+fn pass_switch(switch: &str) -> Result<(Pass, bool), String> {
+    let (name, state) = switch.split_once('=').unwrap_or((switch, ""));
+    let pass = Pass::ALL.into_iter().find(|pass| wire_name(pass) == name);
+    let pass = pass.ok_or_else(|| format!("the passes are {}", text::list(Pass::ALL.map(wire_name))))?;
+    match state {
+        "on" | "off" => Ok((pass, state == "on")),
+        _ => Err(format!("write {name}=on or {name}=off")),
+    }
 }
 
 impl Settings {
     fn into_dict(self, name: Option<String>) -> Dict<AgentSettings> {
-        let Self { model, context_window, max_tool_rounds, bandwidth } = self;
+        let Self { model, context_window, max_tool_rounds, bandwidth, passes } = self;
         Dict(AgentSettings {
             name,
             model,
             context_window,
             max_tool_rounds,
             bandwidth,
+            passes: (!passes.is_empty()).then(|| passes.into_iter().collect()),
             ..AgentSettings::default()
         })
     }
@@ -165,11 +180,13 @@ fn describe(agent: &AgentInfo) -> String {
             agent.context_window.map_or_else(|| "the model's".into(), |tokens| format!("{tokens} tokens")),
         ),
         ("tool rounds", agent.max_tool_rounds.to_string()),
+        ("bandwidth", agent.bandwidth.map_or_else(|| "chosen by the context window".into(), wire_name)),
         (
-            "bandwidth",
-            agent
-                .bandwidth
-                .map_or_else(|| "chosen by the context window".into(), crate::base::protocol::wire_name),
+            "passes",
+            match &agent.passes_off[..] {
+                [] => "as in the config".into(),
+                off => format!("{} off; others as in the config", text::list(off)),
+            },
         ),
         ("memory", agent.memory_dir.clone()),
         ("public key", agent.public_key.clone()),

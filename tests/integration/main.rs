@@ -31,6 +31,7 @@ mod forget_words;
 mod heartbeats;
 mod held;
 mod http;
+mod identity;
 mod install;
 mod jobs;
 mod layers;

@@ -235,13 +235,13 @@ impl Agent1 {
     }
 
     /// id, name, glyphs, public_key, created, memory_dir and workspace (s), is_default (b), max_tool_rounds (x),
-    /// and model (s), context_window (x) and bandwidth (s) where the agent has its own.
+    /// passes_off (as), and model (s), context_window (x) and bandwidth (s) where the agent has its own.
     fn describe(&self) -> Dict<AgentInfo> {
         Dict(self.service.agents.describe(&self.agent))
     }
 
     /// Changes any of name (s), model (s), context_window (u), max_tool_rounds (u), bandwidth and
-    /// description (s), tags (as) and metadata (a{sv}).
+    /// description (s), tags (as), metadata (a{sv}) and passes (a{sv}: a pass's name, and b for on or off).
     /// A model of "", a window of 0 or a bandwidth of "auto" goes back to the default.
     async fn configure(&self, settings: Dict<AgentSettings>) -> Result<(), Error> {
         Ok(self.service.agents.configure(&self.agent, settings.0).await?)

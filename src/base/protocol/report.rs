@@ -23,6 +23,9 @@ pub struct AgentInfo {
     pub context_window: Option<u32>,
     pub max_tool_rounds: u32,
     pub bandwidth: Option<Bandwidth>,
+    /// The passes that are switched off for this agent.
+    #[serde(default)]
+    pub passes_off: Vec<String>,
 }
 
 /// Changes to an agent's settings. An empty model or a window of 0 restores the config's value.
@@ -38,6 +41,8 @@ pub struct AgentSettings {
     pub description: Option<String>,
     pub tags: Option<Vec<String>>,
     pub metadata: Option<super::Object>,
+    /// Switches these passes on or off, and leaves the others as they are.
+    pub passes: Option<std::collections::BTreeMap<super::Pass, bool>>,
 }
 
 /// How much tool documentation is sent to the model.

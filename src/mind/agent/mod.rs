@@ -9,6 +9,7 @@ mod front_end;
 mod indexing;
 mod instructions;
 mod message;
+mod naming;
 mod profile;
 mod prompt;
 mod prompt_cache;

@@ -1,5 +1,6 @@
 //! `agent.json`: an agent's name and settings, in the shape that Letta uses.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::path::Path;
 
@@ -8,10 +9,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::base::disk::{self, At};
-use crate::base::protocol::{AgentId, AgentSettings, Bandwidth, Error, Object, Result};
+use crate::base::protocol::{AgentId, AgentSettings, Bandwidth, Error, Object, Pass, Result, wire_name};
 use crate::base::text;
 
 const MAX_NAME_LENGTH: usize = 64;
+const MAX_FORMER_NAMES: usize = 8;
 /// The smallest context window. In a smaller one, not even the system prompt and a question would fit.
 const MIN_WINDOW: u32 = 1024;
 const MAX_FIELD_BYTES: usize = 64 * 1024;
@@ -22,6 +24,12 @@ const MAX_FIELD_DEPTH: usize = 32;
 pub struct Profile {
     pub id: AgentId,
     pub name: String,
+    /// The agent's earlier names, oldest first, so that the prompt can tell them in its persona.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub former_names: Vec<String>,
+    /// The passes that are off for this agent. They are text, since a later release may know more passes.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub passes_off: BTreeSet<String>,
     pub created_at: Timestamp,
     #[serde(default)]
     pub llm_config: LlmConfig,
@@ -75,6 +83,8 @@ impl Profile {
         Ok(Self {
             id: AgentId::generate(),
             name: valid_name(name)?,
+            former_names: Vec::new(),
+            passes_off: BTreeSet::new(),
             created_at: now,
             llm_config: LlmConfig::default(),
             description: None,
@@ -111,10 +121,17 @@ impl Profile {
         check_bounds("description", &json!(settings.description))?;
         check_bounds("tags", &json!(settings.tags))?;
         check_bounds("metadata", &json!(settings.metadata))?;
-        let llm = &mut self.llm_config;
         if let Some(name) = settings.name {
-            self.name = valid_name(&name)?;
+            self.rename(valid_name(&name)?);
         }
+        for (pass, is_on) in settings.passes.unwrap_or_default() {
+            if is_on {
+                self.passes_off.remove(&wire_name(pass));
+            } else {
+                self.passes_off.insert(wire_name(pass));
+            }
+        }
+        let llm = &mut self.llm_config;
         if let Some(model) = settings.model {
             llm.model = Some(model.trim().to_owned()).filter(|model| !model.is_empty());
         }
@@ -136,6 +153,16 @@ impl Profile {
         self.metadata = settings.metadata.or(self.metadata);
         llm.max_tool_rounds = settings.max_tool_rounds.unwrap_or(llm.max_tool_rounds);
         Ok(self)
+    }
+
+    pub fn rename(&mut self, name: String) {
+        self.former_names.push(std::mem::replace(&mut self.name, name));
+        self.former_names.retain(|former| *former != self.name);
+        self.former_names.drain(..self.former_names.len().saturating_sub(MAX_FORMER_NAMES));
+    }
+
+    pub fn allows(&self, pass: Pass) -> bool {
+        !self.passes_off.contains(&wire_name(pass))
     }
 }
 

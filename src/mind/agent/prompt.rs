@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use super::instructions::ProjectInstructions;
 use super::skill_list::SkillList;
-use super::view;
+use super::{Profile, naming, view};
 use crate::action::authority::PathPolicy;
 use crate::base::clock::Clock;
 use crate::base::protocol::{Bandwidth, Kind, Pass, Provenance, Result};
@@ -67,6 +67,17 @@ pub fn system_files(store: &Store) -> Result<Vec<SystemFile>> {
         Err(error) => SystemFile { path, body: format!("[This file cannot be read: {error}]"), source: None },
     };
     Ok(paths.into_iter().map(read).collect())
+}
+
+/// Gives the agent the profile's name in the files that describe it. Returns a name that they give it, if the
+/// profile has never had it.
+pub fn show_one_name(files: &mut [SystemFile], profile: &Profile) -> Option<String> {
+    let mut unknown = None;
+    for file in files.iter_mut().filter(|file| naming::OWN_FILES.contains(&file.path.as_str())) {
+        unknown = unknown.or(naming::unknown_name(&file.body, profile).map(str::to_owned));
+        file.body = naming::with_one_name(&file.body, profile);
+    }
+    unknown
 }
 
 impl MemoryListing {

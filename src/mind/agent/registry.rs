@@ -4,6 +4,7 @@ use crate::action::authority::DEFAULT_WORKSPACE;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+use futures_util::future::BoxFuture;
 use jiff::Timestamp;
 
 use super::profile::Profile;
@@ -44,6 +45,14 @@ impl AgentLookup for AgentRegistry {
 
     fn find(&self, name_or_id: &str) -> Result<Arc<Agent>> {
         self.find(name_or_id)
+    }
+
+    fn profile_with(&self, agent: &Agent, settings: AgentSettings) -> Result<Profile> {
+        self.profile_with(agent, settings)
+    }
+
+    fn configure<'a>(&'a self, agent: &'a Agent, settings: AgentSettings) -> BoxFuture<'a, Result<()>> {
+        Box::pin(self.configure(agent, settings))
     }
 }
 
@@ -121,7 +130,7 @@ impl AgentRegistry {
     }
 
     pub fn describe(&self, agent: &Agent) -> AgentInfo {
-        let Profile { id, name, created_at, llm_config, .. } = agent.profile();
+        let Profile { id, name, created_at, llm_config, passes_off, .. } = agent.profile();
         AgentInfo {
             is_default: self.default_agent().id == id,
             id,
@@ -139,6 +148,7 @@ impl AgentRegistry {
                 .join(DEFAULT_WORKSPACE)
                 .display()
                 .to_string(),
+            passes_off: passes_off.into_iter().collect(),
             model: llm_config.model,
             context_window: llm_config.context_window,
             bandwidth: llm_config.bandwidth,
@@ -176,7 +186,8 @@ impl AgentRegistry {
             |name: &str| self.all().iter().any(|other| Some(&other.id) != replaces && has_name(other, name));
         let mut names = (2..u32::MAX).map(|number| format!("{} {number}", text::headline(&profile.name, 56)));
         if is_taken(&profile.name) {
-            profile.name = names.find(|name| !is_taken(name)).unwrap_or_default();
+            let free = names.find(|name| !is_taken(name)).unwrap_or_default();
+            profile.rename(free);
         }
         let (populated, agent) =
             blocking(move || Result::Ok((populate(&profile)?, load_agent(&factory, &dir)?))).await?;

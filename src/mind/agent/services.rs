@@ -2,20 +2,27 @@
 
 use std::sync::{Arc, OnceLock, Weak};
 
-use super::Agent;
+use futures_util::future::BoxFuture;
+
 use super::budget::Budget;
+use super::{Agent, Profile};
 use crate::action::authority::Gate;
 use crate::action::notices::Notices;
 use crate::action::reflex::Reflexes;
-use crate::base::protocol::Result;
+use crate::base::protocol::{AgentSettings, Result};
 use crate::bifrost::Bifrost;
 use crate::mind::sensorium::ToolServices;
 
-/// Lets an agent find the other agents, without being able to create or delete any.
+/// Lets an agent find the other agents and change its settings, without being able to create or delete any.
 pub trait AgentLookup: Send + Sync {
     fn all(&self) -> Vec<Arc<Agent>>;
 
     fn find(&self, name_or_id: &str) -> Result<Arc<Agent>>;
+
+    /// Returns the profile that `configure` would save, without saving it.
+    fn profile_with(&self, agent: &Agent, settings: AgentSettings) -> Result<Profile>;
+
+    fn configure<'a>(&'a self, agent: &'a Agent, settings: AgentSettings) -> BoxFuture<'a, Result<()>>;
 }
 
 /// The services that turns use. All agents share one instance, and keep it private.

@@ -79,6 +79,14 @@ pub trait TurnHandle: Send + Sync {
     /// Returns the other agents' names.
     fn other_agents(&self) -> Vec<String>;
 
+    /// Returns `name` as it would be saved, or why the agent cannot take it.
+    fn check_name(&self, name: &str) -> Output;
+
+    fn rename(&self, name: String) -> BoxFuture<'_, Result<(), String>>;
+
+    /// Returns a name that is not the agent's own, if `text` would give it one in the memory file `path`.
+    fn other_name_in(&self, path: &str, text: &str) -> Option<String>;
+
     fn consult(&self, agent: String, question: String) -> BoxFuture<'_, Report>;
 
     fn compact(&self, strategy: Strategy) -> BoxFuture<'_, Output>;

@@ -98,6 +98,14 @@ fn receipt(path: &MemPath, edit: &Edit, context: &Context) -> String {
                 "Saved {path}, with [secret] in place of a key: memory is kept in git, and holds no keys."
             )
         }
+        Edit::Write(text) | Edit::Append(text)
+            if let Some(name) = context.turn.other_name_in(path.as_str(), text) =>
+        {
+            let call = serde_json::json!({"rename": name});
+            format!(
+                "Saved {path}. That does not change my name. To take this one, call agent like this: {call}"
+            )
+        }
         _ => format!("Saved {path}."),
     }
 }

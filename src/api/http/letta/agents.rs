@@ -70,6 +70,7 @@ impl Fields {
             tags: self.tags.clone(),
             metadata: self.metadata.clone(),
             bandwidth: None,
+            passes: None,
         })
     }
 

@@ -98,11 +98,12 @@ impl Agent {
         llm_config
     }
 
-    /// Whether `pass` is enabled for this agent. A pass that needs tools is off if the agent has no tool
-    /// rounds.
+    /// Whether `pass` is enabled for this agent. The config and the profile must both allow it, and a pass that
+    /// needs tools is off if the agent has no tool rounds.
     pub fn runs(&self, pass: Pass) -> bool {
-        let has_tools = pass == Pass::Archivist || self.profile().llm_config.max_tool_rounds > 0;
-        has_tools && self.base.settings().config.consciousness.runs(pass)
+        let profile = self.profile();
+        let has_tools = pass == Pass::Archivist || profile.llm_config.max_tool_rounds > 0;
+        has_tools && profile.allows(pass) && self.base.settings().config.consciousness.runs(pass)
     }
 
     pub fn model_location(&self, pass: Pass) -> Location {

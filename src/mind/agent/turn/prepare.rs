@@ -6,8 +6,9 @@ use std::sync::{Arc, Mutex};
 use super::Turn;
 use super::subtask::{RunTurn, RunningTurn};
 use crate::action::authority::{PathPolicy, Place, has_secret_name};
+use crate::action::notices::{Link, Notification};
 use crate::base::config::Project;
-use crate::base::protocol::{Access, Result};
+use crate::base::protocol::{Access, ConversationId, Result};
 use crate::mind::agent::Agent;
 use crate::mind::agent::instructions::ProjectInstructions;
 use crate::mind::agent::prompt::{self, PromptInputs};
@@ -25,13 +26,17 @@ pub async fn prepare(agent: &Arc<Agent>, turn: &Arc<Turn>, run: RunTurn) -> Resu
     let skills_dir = agent.base.folder.skills();
     let memory_dir = agent.memory.dir().to_owned();
     let reads_instructions = turn.pass().is_none() && !turn.is_incognito() && turn.role().covers(Access::All);
+    let profile = agent.profile();
     let read = move |store: &mut Store| {
         store.commit_external_edits();
         let skills = find_skills(&skills_dir, &memory_dir, &path_policy);
         let instructions = reads_instructions.then(|| ProjectInstructions::find(&path_policy)).flatten();
         Ok((cache.listing(store, snapshot)?, prompt::system_files(store)?, skills, instructions))
     };
-    let (listing, system, mut skills, instructions) = agent.memory.with(read).await?;
+    let (listing, mut system, mut skills, instructions) = agent.memory.with(read).await?;
+    if let Some(name) = prompt::show_one_name(&mut system, &profile) {
+        tell_of_other_name(agent, &name).await;
+    }
     let messages = turn.log.lock().await.unread_text();
     skills.retain(|name, skill| {
         !skill.is_on_request || (turn.is_in_conversation() && invokes(&messages, name))
@@ -43,7 +48,7 @@ pub async fn prepare(agent: &Arc<Agent>, turn: &Arc<Turn>, run: RunTurn) -> Resu
     let prompt_inputs = PromptInputs {
         opening: match pass_run {
             Some(pass_run) => pass_run.prompt.clone(),
-            None => include_str!("../prompts/system.md").replace("{name}", &agent.profile().name),
+            None => include_str!("../prompts/system.md").replace("{name}", &profile.name),
         },
         tool_set: ToolSet::new(turn.pass(), &agent.base.settings().config),
         is_incognito: turn.is_incognito(),
@@ -72,6 +77,24 @@ pub async fn prepare(agent: &Arc<Agent>, turn: &Arc<Turn>, run: RunTurn) -> Resu
         trace: Mutex::default(),
     };
     Ok((prompt_inputs, context))
+}
+
+/// Tells the owner once that the persona has a name which is not in effect. They may know the agent by it.
+async fn tell_of_other_name(agent: &Agent, other: &str) {
+    let name = agent.profile().name;
+    let notification = Notification {
+        id: format!("name/{}/{other}", agent.id),
+        text: format!(
+            "Its memory calls it {other}, but its name is {name}. To change that, ask it to rename itself, or run: \
+             souveraine agent set {} --rename '{other}'",
+            agent.id
+        ),
+        title: name,
+        link: Link { agent: agent.id.clone(), conversation: ConversationId::default() },
+    };
+    if let Err(error) = agent.services.notices.send_once(notification).await {
+        tracing::warn!("a notification cannot be saved: {error}");
+    }
 }
 
 /// Whether the user names a skill as `/name` or `$name`.

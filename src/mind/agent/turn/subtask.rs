@@ -12,10 +12,13 @@ use super::origin::Ancestry;
 use super::{Turn, TurnKind, TurnOrigin, compact, jobs};
 use crate::action::notices::{Link, Notification};
 use crate::base::protocol::{
-    self, Content, DelegatedCaller, Found, JobKind, Kind, Provenance, TurnId, TurnOutcome, new_id,
+    self, AgentSettings, Content, DelegatedCaller, Found, JobKind, Kind, Provenance, TurnId, TurnOutcome,
+    new_id,
 };
-use crate::mind::agent::Agent;
+use crate::mind::agent::{Agent, naming};
 use crate::mind::sensorium::{Job, JobWork, Lookup, Output, Report, Strategy, TurnHandle};
+
+const STOPPING: &str = "The service is stopping.";
 
 const FOR_SUBAGENT: &str = "You are working alone, on a task that you handed yourself from another conversation. \
     Nobody can answer questions. End with a report that stands by itself. The task:";
@@ -88,9 +91,28 @@ impl TurnHandle for RunningTurn {
         all.iter().filter(|other| other.id != self.agent.id).map(|other| other.profile().name).collect()
     }
 
+    fn check_name(&self, name: &str) -> Output {
+        let registry = self.agent.services.agents().ok_or(STOPPING)?;
+        let settings = AgentSettings { name: Some(name.to_owned()), ..AgentSettings::default() };
+        registry.profile_with(&self.agent, settings).map(|it| it.name).map_err(|error| error.to_string())
+    }
+
+    fn rename(&self, name: String) -> BoxFuture<'_, std::result::Result<(), String>> {
+        Box::pin(async move {
+            let registry = self.agent.services.agents().ok_or(STOPPING)?;
+            let settings = AgentSettings { name: Some(name), ..AgentSettings::default() };
+            registry.configure(&self.agent, settings).await.map_err(|error| error.to_string())
+        })
+    }
+
+    fn other_name_in(&self, path: &str, text: &str) -> Option<String> {
+        let text = naming::OWN_FILES.contains(&path).then_some(text)?;
+        naming::unknown_name(text, &self.agent.profile()).map(str::to_owned)
+    }
+
     fn consult(&self, agent: String, question: String) -> BoxFuture<'_, Report> {
         Box::pin(async move {
-            let registry = self.agent.services.agents().ok_or_else(|| plain("The service is stopping."))?;
+            let registry = self.agent.services.agents().ok_or_else(|| plain(STOPPING))?;
             let other = registry.find(&agent).map_err(plain)?;
             if other.id == self.agent.id {
                 return Err(plain("That is me."));
