@@ -5,7 +5,8 @@
     <!--
      Sets a reminder, for a time as people type it. The option until_done (b) repeats it until Done
      is pressed. The outcome is as for Surfaces1.Call. Its result has the keys of List; first, when
-     it comes, in words; and notes, on what could keep it from arriving.
+     it comes, in words; and notes, on what could keep it from arriving. The option copy_of (s), as
+     NAME@REMOTE, makes it the copy of a reminder on a remote, with which it ends.
      -->
     <method name="Remind">
       <arg name="when" type="s" direction="in"/>

@@ -5,3 +5,4 @@
 pub mod bus;
 pub mod http;
 pub mod mcp;
+pub mod remote;

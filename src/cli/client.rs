@@ -12,7 +12,7 @@ use zbus::fdo::DBusProxy;
 use zbus::proxy::{Builder, CacheProperties, Defaults};
 
 use super::output::{self, Output};
-use crate::api::bus::{self, Agent1Proxy, BusConnection, Service1Proxy};
+use crate::api::bus::{self, Agent1Proxy, BusConnection, Schedule1Proxy, Service1Proxy};
 use crate::base::clock::Clock;
 use crate::base::config::{Environment, Settings};
 use crate::base::folder::{Folder, Holder};
@@ -29,6 +29,8 @@ pub struct Client {
     /// The agent's name or id. `""` means the default agent.
     pub agent: String,
     pub environment: Environment,
+    /// The label of the remote that is connected to, if any.
+    pub remote: Option<String>,
     connection: Connection,
     embedded_service: Option<(Arc<Service>, BusConnection)>,
 }
@@ -53,15 +55,32 @@ impl Client {
         let timeout = call_timeout + settings.config.consent.timeout.0;
         if let Some(remote) = settings.remote()? {
             let agent = super::remote::agent_at(&remote, agent);
-            let connection = super::remote::connect(&remote, &settings, timeout).await?;
-            return Ok(Self { output, folder, agent, environment, connection, embedded_service: None });
+            let connection = crate::api::remote::connect(&remote, &settings, timeout).await?;
+            let remote = Some(settings.label_of(&remote));
+            return Ok(Self {
+                output,
+                folder,
+                agent,
+                environment,
+                remote,
+                connection,
+                embedded_service: None,
+            });
         }
         folder.check()?;
         // Poll, because the folder's holder may release it or appear on the bus, and no one event covers
         // both.
         loop {
             if let Some(connection) = running_service(&folder, timeout).await {
-                return Ok(Self { output, folder, agent, environment, connection, embedded_service: None });
+                return Ok(Self {
+                    output,
+                    folder,
+                    agent,
+                    environment,
+                    remote: None,
+                    connection,
+                    embedded_service: None,
+                });
             }
             folder.prepare()?;
             if let Some(lock) = folder.try_lock(Holder::Command)? {
@@ -73,6 +92,7 @@ impl Client {
                     folder,
                     agent,
                     environment,
+                    remote: None,
                     connection,
                     embedded_service: Some((service, bus_connection)),
                 });
@@ -164,6 +184,12 @@ async fn running_service(folder: &Folder, timeout: Duration) -> Option<Connectio
 /// Returns a proxy for the running service, if there is one. `timeout` applies to each call.
 pub async fn service_if_running(folder: &Folder, timeout: Duration) -> Option<Service1Proxy<'static>> {
     proxy(&running_service(folder, timeout).await?).build().await.ok()
+}
+
+/// Returns the schedules of the default agent of this machine's running service, if there is one.
+pub async fn schedules_if_running(folder: &Folder) -> Option<Schedule1Proxy<'static>> {
+    let service = service_if_running(folder, bus::CALL_TIMEOUT).await?;
+    proxy(service.inner().connection()).path(service.find_agent("").await.ok()?).build().await.ok()
 }
 
 /// Asks the running service, if there is one, to reload the config.

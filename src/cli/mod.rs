@@ -29,6 +29,7 @@ mod output;
 mod prompter;
 mod reflex;
 mod remote;
+mod remote_reminder;
 mod schedule;
 mod search;
 mod shell;

@@ -1,27 +1,17 @@
-//! The `remote` command, and the connection to another machine's service.
+//! The `remote` command.
 
 use std::io::{self, IsTerminal, Read};
-use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use reqwest::header::{CONNECTION, UPGRADE};
-use reqwest::{StatusCode, Upgraded};
+use anyhow::{Result, anyhow, ensure};
 use serde_json::{Value, json};
-use zbus::Connection;
 
 use super::output::{self, Output, table};
 use super::prompter::Prompter;
-use crate::api::{bus, http};
+use crate::api::remote::{CONNECT_TIMEOUT, Refused, connect};
 use crate::base::config::{self, BaseUrl, NO_REMOTE, Remote, SecretRef, Settings};
 use crate::base::text;
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 const MAX_TOKEN_BYTES: usize = 4096;
-
-/// The remote service answered, but refused the connection.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-struct Refused(String);
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -141,65 +131,4 @@ async fn add(
 /// Returns the named agent, or the remote's default agent if the name is empty.
 pub fn agent_at(remote: &Remote, named: String) -> String {
     if named.is_empty() { remote.default_agent.clone().unwrap_or_default() } else { named }
-}
-
-pub async fn connect(remote: &Remote, settings: &Settings, call_timeout: Duration) -> Result<Connection> {
-    let socket = bus::relay(upgrade(remote, settings, http::DBUS, &[]).await?)?;
-    let connected = tokio::time::timeout(CONNECT_TIMEOUT, bus::client(socket, call_timeout)).await;
-    Ok(connected.with_context(|| format!("{} stopped responding", remote.url))??)
-}
-
-pub async fn upgrade(
-    remote: &Remote,
-    settings: &Settings,
-    protocol: &str,
-    query: &[(&str, &str)],
-) -> Result<Upgraded> {
-    let key = remote.api_key.resolve(&settings.environment).await.map_err(anyhow::Error::msg)?;
-    let key = key
-        .with_context(|| format!("{} needs a token, as its api_key or in SOUVERAINE_API_KEY", remote.url))?;
-    let mut url = remote.url.beside(&format!("/v1/upgrade/{protocol}"));
-    url.query_pairs_mut().extend_pairs(query);
-    // Neither a redirect nor a proxy may send the token elsewhere unencrypted.
-    let builder = crate::base::http::client().http1_only().redirect(reqwest::redirect::Policy::none());
-    let builder = if remote.url.is_encrypted() { builder } else { builder.no_proxy().tls_certs_only([]) };
-    let request = builder
-        .build()?
-        .get(url)
-        .bearer_auth(key.expose())
-        .header(CONNECTION, "upgrade")
-        .header(UPGRADE, protocol);
-    let answered = async {
-        let response = request.send().await.map_err(|error| {
-            anyhow!("cannot reach {}: {}", remote.url, text::causes(&error.without_url()))
-        })?;
-        if response.status() == StatusCode::SWITCHING_PROTOCOLS {
-            return Ok(response.upgrade().await?);
-        }
-        let status = response.status();
-        let body = response.json::<Value>().await.unwrap_or_default();
-        match body["detail"].as_str() {
-            Some(detail) => bail!(Refused(format!("{} answers {status}: {detail}", remote.url))),
-            None => bail!("{} answers {status}: it is not a Souveraine service", remote.url),
-        }
-    };
-    tokio::time::timeout(CONNECT_TIMEOUT, answered)
-        .await
-        .with_context(|| format!("{} did not answer in {CONNECT_TIMEOUT:?}", remote.url))?
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::testing::timeouts::{self, Silent, timed};
-
-    #[tokio::test(start_paused = true)]
-    async fn a_remote_has_15_seconds_to_answer() {
-        let (server, (_home, settings)) = (Silent::after_connecting(), timeouts::settings(""));
-        let remote =
-            toml::from_str(&format!("url = 'http://{}'\napi_key = 'token'", server.address)).unwrap();
-        let (upgraded, seconds) = timed(upgrade(&remote, &settings, http::DBUS, &[])).await;
-        assert!(upgraded.is_err_and(|error| error.to_string().contains("did not answer")));
-        assert_eq!(seconds, 15);
-    }
 }

@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::client::Client;
 use super::output::{self, local_time, table};
+use super::remote_reminder;
 use super::surface::show_outcome;
 use crate::action::schedule::split_time_and_text;
 use crate::api::bus::{Dict, HeartbeatOptions, RemindOptions, RuleOptions, Schedule1Proxy};
@@ -101,8 +102,12 @@ impl Allowed {
 pub async fn remind(client: &Client, Remind { when, text, until_done }: Remind) -> Result<()> {
     let schedules = client.of_agent::<Schedule1Proxy<'_>>().await?;
     let (when, text) = split_time_and_text(when, &text).map_err(Error::msg)?;
-    let outcome = schedules.remind(when, text, Dict(RemindOptions { until_done })).await?;
-    show(client, &outcome.0.into(), describe_new_job)
+    let options = Dict(RemindOptions { until_done, copy_of: None });
+    let mut outcome: ActionOutcome = schedules.remind(when.clone(), text, options).await?.0.into();
+    if let Some((remote, receipt)) = client.remote.as_ref().zip(outcome.result.as_mut()) {
+        remote_reminder::copy(client, remote, &when, receipt).await;
+    }
+    show(client, &outcome, describe_new_job)
 }
 
 fn describe_new_job(job: &Value) -> String {
@@ -122,9 +127,13 @@ fn describe_new_job(job: &Value) -> String {
 pub async fn run(client: &Client, command: Command) -> Result<()> {
     let schedules = client.of_agent::<Schedule1Proxy<'_>>().await?;
     match command {
-        Command::Cancel { name } => show(client, &schedules.cancel(&name.join(" ")).await?.0.into(), |job| {
-            format!("Cancelled: {}", field(job, "text"))
-        }),
+        Command::Cancel { name } => {
+            let outcome: ActionOutcome = schedules.cancel(&name.join(" ")).await?.0.into();
+            if let Some((remote, job)) = client.remote.as_ref().zip(outcome.result.as_ref()) {
+                remote_reminder::cancel(client, remote, field(job, "name")).await?;
+            }
+            show(client, &outcome, |job| format!("Cancelled: {}", field(job, "text")))
+        }
         Command::Heartbeat { when, prompt, allowed } => {
             let (when, prompt) = split_time_and_text(when, &prompt).map_err(Error::msg)?;
             let outcome = schedules.add_heartbeat_with(when, prompt, allowed.into_options(false)).await?;

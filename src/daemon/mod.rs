@@ -1,6 +1,7 @@
 //! The `server` command: the service's start-up, readiness, reload and shutdown.
 
 mod logging;
+mod remote_reminders;
 mod rotating;
 
 use std::sync::Arc;
@@ -67,6 +68,7 @@ pub async fn run(settings: Settings) -> anyhow::Result<()> {
         () = stop.cancelled() => Ok(()),
         () = reloads => Ok(()),
         () = service.run_background() => Ok(()),
+        () = remote_reminders::follow(&service) => Ok(()),
         () = listeners.follow_config() => Ok(()),
         taken = stay_connected(&service, &mut connection) => Err(taken.into()),
     };

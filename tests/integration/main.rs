@@ -59,6 +59,7 @@ mod recall;
 mod recalled;
 mod reflexes;
 mod reminders;
+mod remote_reminders;
 mod rules;
 mod sandbox;
 mod scripts;

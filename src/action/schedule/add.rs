@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::job::{self, Job, SUBCONSCIOUS_HEARTBEAT, Task};
 use super::times::{Watch, When, is_time_of_day, phrase};
-use super::{Schedules, allowance, limits, rule, watchers};
+use super::{Schedules, allowance, limits, remote_copy, rule, watchers};
 use crate::action::authority::{ActionSpec, Always, Sink};
 use crate::action::call::CallTargets;
 use crate::action::inverse::Inverse;
@@ -30,11 +30,13 @@ pub struct NewJob {
     pub task: Task,
     /// Only a heartbeat has one.
     pub allowance: Allowance,
+    /// For the copy of a reminder on a remote, its name, which says of what it is a copy.
+    pub copy_of: Option<String>,
 }
 
 impl NewJob {
     pub fn new(when: impl Into<String>, text: impl Into<String>, task: Task) -> Self {
-        Self { when: when.into(), text: text.into(), task, allowance: Allowance::default() }
+        Self { when: when.into(), text: text.into(), task, allowance: Allowance::default(), copy_of: None }
     }
 
     /// `wishes` says what else the brief should have. Unless `when` says more than "each morning", the brief comes
@@ -130,6 +132,9 @@ impl Schedules {
         let mask = &self.base.mask;
         let mut job =
             self.draft(agent, &phrase::clarify(&new.when, now)?, new.task, &mask.apply(&new.text), now)?;
+        if let Some(name) = new.copy_of {
+            job = remote_copy::from_draft(job, name)?;
+        }
         match job.task {
             // Only the owner sees a reminder, so it needs no consent. It stores its provenance instead.
             Task::Reminder { .. } => job.provenance = caller.provenance(),

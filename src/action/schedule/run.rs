@@ -283,7 +283,7 @@ impl LoopState {
     }
 }
 
-async fn remove(file: &Path) {
+pub(super) async fn remove(file: &Path) {
     let file = file.to_owned();
     if let Err(error) = blocking(move || disk::optional(disk::remove(&file))).await {
         tracing::error!("a finished schedule cannot be removed: {error}");

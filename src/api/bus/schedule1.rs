@@ -22,6 +22,7 @@ pub struct Schedule1 {
 pub struct RemindOptions {
     #[serde(default)]
     pub until_done: bool,
+    pub copy_of: Option<String>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -44,10 +45,13 @@ pub struct HeartbeatOptions {
 impl Schedule1 {
     /// Sets a reminder, for a time as people type it. The option until_done (b) repeats it until Done
     /// is pressed. The outcome is as for Surfaces1.Call. Its result has the keys of List; first, when
-    /// it comes, in words; and notes, on what could keep it from arriving.
+    /// it comes, in words; and notes, on what could keep it from arriving. The option copy_of (s), as
+    /// NAME@REMOTE, makes it the copy of a reminder on a remote, with which it ends.
     #[zbus(out_args("outcome"))]
     async fn remind(&self, when: String, text: String, options: Dict<RemindOptions>) -> Dict<Outcome> {
-        self.add(when, text, Task::Reminder { until_done: options.0.until_done }).await
+        let RemindOptions { until_done, copy_of } = options.0;
+        let job = NewJob { copy_of, ..NewJob::new(when, text, Task::Reminder { until_done }) };
+        self.dispatch(Request::AddJob { agent: &self.agent, job }).await
     }
 
     /// Sets a heartbeat, which wakes the agent with a prompt. The outcome is as for Remind.

@@ -10,6 +10,7 @@ use crate::base::text;
 
 /// The remote name that stands for this machine's own service.
 pub const NO_REMOTE: &str = "local";
+const MAX_LABEL_LENGTH: usize = 24;
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -51,6 +52,13 @@ impl Settings {
 
     pub fn remotes(&self) -> Result<BTreeMap<String, Remote>, Error> {
         read_toml::<File>(&self.remotes_file()).map(|file| file.remote)
+    }
+
+    /// Returns a short name for a remote that can be part of a file's name: its own, or else its host.
+    pub fn label_of(&self, remote: &Remote) -> String {
+        let known = self.remotes().unwrap_or_default().into_iter().find(|(_, known)| known.url == remote.url);
+        let name = known.map_or_else(|| remote.url.host().to_owned(), |(name, _)| name);
+        name.chars().take(MAX_LABEL_LENGTH).map(|c| if c.is_alphanumeric() { c } else { '-' }).collect()
     }
 
     /// Returns the remote that commands are sent to, or `None` for this machine.

@@ -93,7 +93,7 @@ async fn connect(environment: &Environment) -> Result<(Connection, mpsc::Unbound
     if let Ok(settings) = Settings::load(environment.clone())
         && let Some(remote) = settings.remote()?
     {
-        let connection = crate::cli::remote::connect(&remote, &settings, bus::CALL_TIMEOUT).await?;
+        let connection = crate::api::remote::connect(&remote, &settings, bus::CALL_TIMEOUT).await?;
         let signals = drain(MessageStream::for_match_rule("type='signal'", &connection, None).await?);
         return Ok((connection, signals));
     }

@@ -17,7 +17,8 @@ pub async fn run(settings: Settings, scopes: &[String], agent: String, output: O
     if let Some(remote) = settings.remote()? {
         let agent = remote::agent_at(&remote, agent);
         let session =
-            remote::upgrade(&remote, &settings, MCP, &[("agent", &agent), ("scopes", &scopes)]).await?;
+            crate::api::remote::upgrade(&remote, &settings, MCP, &[("agent", &agent), ("scopes", &scopes)])
+                .await?;
         return relay_stdio(session).await;
     }
     let token =
