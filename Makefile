@@ -45,14 +45,14 @@ run:
 
 test: export PATH := $(TOOLS)/ntfy/bin:$(PATH)
 test:
-	@packaging/need $(TO_BUILD) bwrap curl dbus-daemon dbus-send git gpg npm pdftotext perl radicale setsid ssh-keygen strace venv
+	@packaging/need $(TO_BUILD) bwrap curl dbus-daemon dbus-send dropbearkey git gpg npm pdftotext perl radicale setsid ssh-keygen strace venv
 	@packaging/get-ntfy $(TOOLS)/ntfy
 	cargo test --locked
 
 # The long version of the kills and the soak in `make test`.
 trials: build
 	@packaging/need bwrap dbus-daemon git strace
-	TESTED_PROGRAM='$(PROGRAM)' KILLS=200 TURNS=10000 cargo test --locked --test integration trials:: -- --include-ignored --no-capture
+	TESTED_PROGRAM='$(PROGRAM)' KILLS=200 SYNC_STEPS=500 TURNS=10000 cargo test --locked --test integration trials:: -- --include-ignored --no-capture
 
 fuzz:
 	@packaging/need $(TO_BUILD) c++
@@ -86,6 +86,7 @@ test-benches: $(TOOLS)/bench/installed llama voice-tools
 	SOUVERAINE=$(TARGET)/debug/souveraine PYTHONPATH=tests/clients python3 -B benches/streams.py --tiny
 	SOUVERAINE=$(TARGET)/debug/souveraine PYTHONPATH=tests/clients python3 -B benches/commands.py --tiny
 	SOUVERAINE=$(TARGET)/debug/souveraine PYTHONPATH=tests/clients python3 -B benches/watchers.py --tiny
+	SOUVERAINE=$(TARGET)/debug/souveraine PYTHONPATH=tests/clients python3 -B benches/sync.py --tiny
 	$(if $(HOT_CODE),packaging/hot-code/link.py --tiny $(TARGET)/debug/souveraine)
 	$(AS_ROOT) benches/body $(TARGET)/debug/souveraine --tiny
 	SOUVERAINE=$(TARGET)/debug/souveraine PYTHONPATH=tests/clients python3 -B benches/recall/measure.py $(EMBEDDER) --tiny
@@ -124,6 +125,7 @@ bench: build $(TOOLS)/bench/installed llama
 	SOUVERAINE=$(TARGET)/release/souveraine PYTHONPATH=tests/clients python3 -B benches/streams.py
 	SOUVERAINE=$(TARGET)/release/souveraine PYTHONPATH=tests/clients python3 -B benches/commands.py
 	SOUVERAINE=$(TARGET)/release/souveraine PYTHONPATH=tests/clients python3 -B benches/watchers.py
+	SOUVERAINE=$(TARGET)/release/souveraine PYTHONPATH=tests/clients python3 -B benches/sync.py
 	$(AS_ROOT) benches/body $(TARGET)/release/souveraine
 	SOUVERAINE=$(TARGET)/release/souveraine PYTHONPATH=tests/clients python3 -B benches/recall/measure.py $(EMBEDDER) $(if $(LOCOMO),--locomo $(LOCOMO))
 	$(call GET_VOICE,$(TARGET)/release/souveraine,hearing)

@@ -131,6 +131,12 @@
       <arg name="conversation" type="s"/>
     </signal>
     <!--
+     A sync has added another device's entries to this conversation, perhaps before the last. Read it again.
+     -->
+    <signal name="Synced">
+      <arg name="conversation" type="s"/>
+    </signal>
+    <!--
      More of the agent's speech. A turn's signals share one sequence, which counts from 1.
      -->
     <signal name="Text">

@@ -4,17 +4,29 @@
   <interface name="org.souveraine.Continuity1">
     <!--
      Syncs an agent's memory with its git remote. Options: url (s), a new remote; accept (as), strangers
-     by their glyphs, key or commit; after_forget (b), to replace a history that holds what was forgotten.
+     by their glyphs, key or commit; after_forget (b), to replace a history that holds what was forgotten;
+     all (b), to sync everything from now on, encrypted. For such a sync, accept admits devices; remove (s)
+     removes one or declines its request; name (s) renames this one; and new_recovery_key (b) replaces that key.
      The result has remote (s); received, sent, forgot and may_remain (b), the last if a forgotten
      phrase could not be made out; conflicts (aa{sv}), each with a path and
      a copy (s), and renamed (b) if one device renamed the copy to the path while the other changed it;
      and waiting (aa{sv}), the strangers that stopped it: a kind of "device" with glyphs and
-     key (s), or of "unsigned" with commit and author (s).
+     key (s), or of "unsigned" with commit and author (s). It also has encrypted (b); notes (as);
+     requests (aa{sv}), the devices that ask to join, each with public_key and glyphs (s); own_request (a{sv}),
+     while this device waits to be admitted; and recovery_key (s), if a new one was made.
      -->
     <method name="Sync">
       <arg name="agent" type="s" direction="in"/>
       <arg name="options" type="a{sv}" direction="in"/>
       <arg type="a{sv}" direction="out"/>
+    </method>
+    <!--
+     The devices of an encrypted sync, as of the last sync. Each has name, kind, glyphs, public_key and
+     last_contact (s); is_this, is_in_use and is_on_battery (b); battery_percent (x); and surfaces (as).
+     -->
+    <method name="Devices">
+      <arg name="agent" type="s" direction="in"/>
+      <arg type="aa{sv}" direction="out"/>
     </method>
     <!--
      Names the socket of the caller's ssh-agent, for Sync, CloneAgent and automatic syncs. The service
@@ -85,10 +97,19 @@
       <arg type="a{sv}" direction="out"/>
     </method>
     <!--
-     Makes the agent that another device syncs with this git remote. The result is as for Import.
+     Makes the agent that another device syncs with this git remote. The result is as for Import. Until this
+     device is admitted to an encrypted remote, the result has waiting (b), public_key and glyphs (s).
      -->
     <method name="CloneAgent">
       <arg name="url" type="s" direction="in"/>
+      <arg type="a{sv}" direction="out"/>
+    </method>
+    <!--
+     As CloneAgent, with the recovery key in place of a device that admits this one.
+     -->
+    <method name="RecoverAgent">
+      <arg name="url" type="s" direction="in"/>
+      <arg name="key" type="s" direction="in"/>
       <arg type="a{sv}" direction="out"/>
     </method>
   </interface>

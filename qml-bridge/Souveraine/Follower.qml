@@ -88,6 +88,8 @@ Scope {
 
     Connections {
         function onReceived(path: string, name: string, args: var): void {
+            if (name === "Agent1.Synced" && path === root.path && args[0] === root.conversation)
+                own.catchUp();
             const member = /^Agent1\.(Text|Reasoning|Progress|Recorded)$/.exec(name)?.[1];
             if (path !== root.path || !member)
                 return;

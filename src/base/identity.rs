@@ -5,7 +5,7 @@ use std::{fs, io};
 
 use ed25519_dalek::SigningKey;
 use ssh_key::private::Ed25519Keypair;
-use ssh_key::{HashAlg, LineEnding, PrivateKey};
+use ssh_key::{HashAlg, LineEnding, PrivateKey, PublicKey, SshSig};
 
 use crate::base::disk::{self, At};
 
@@ -32,14 +32,17 @@ impl Seed {
     }
 
     pub fn load(dir: &Path) -> io::Result<Self> {
-        let path = dir.join("private.key");
-        let secret = <[u8; 32]>::try_from(fs::read(&path).at(&path)?)
-            .map_err(|bytes| io::Error::other(format!("holds {} bytes, not 32", bytes.len())))
-            .at(&path)?;
-        Self::from_secret(&secret)
+        Self::from_secret(&Self::read_secret(dir)?)
     }
 
-    fn from_secret(secret: &[u8; 32]) -> io::Result<Self> {
+    pub fn read_secret(dir: &Path) -> io::Result<[u8; 32]> {
+        let path = dir.join("private.key");
+        <[u8; 32]>::try_from(fs::read(&path).at(&path)?)
+            .map_err(|bytes| io::Error::other(format!("holds {} bytes, not 32", bytes.len())))
+            .at(&path)
+    }
+
+    pub fn from_secret(secret: &[u8; 32]) -> io::Result<Self> {
         let key = PrivateKey::from(Ed25519Keypair::from_seed(secret));
         Ok(Self {
             public: SigningKey::from_bytes(secret).verifying_key().to_bytes(),
@@ -50,28 +53,43 @@ impl Seed {
 
     /// Returns four glyphs that help the user tell agents apart. They are too short to authenticate a key.
     pub fn glyphs(&self) -> String {
-        glyphs([self.public[0], self.public[1]])
+        glyphs(&self.public[..2])
     }
 
     pub fn openssh_public_key(&self) -> &str {
         &self.openssh
     }
 
-    /// Returns the SSH signature that `git verify-commit` expects.
-    pub fn sign_commit(&self, commit: &[u8]) -> io::Result<String> {
-        let signature = self.key.sign("git", HashAlg::Sha512, commit);
+    /// Returns an SSH signature. It is valid only for the purpose that `namespace` names.
+    pub fn sign(&self, namespace: &str, message: &[u8]) -> io::Result<String> {
+        let signature = self.key.sign(namespace, HashAlg::Sha512, message);
         signature.and_then(|signature| signature.to_pem(LineEnding::LF)).map_err(io::Error::other)
     }
 }
 
-/// Returns the glyphs of a public key in OpenSSH format.
-pub fn glyphs_of(key: &str) -> Option<String> {
-    let [first, second, ..] = ssh_key::PublicKey::from_openssh(key).ok()?.key_data().ed25519()?.0;
-    Some(glyphs([first, second]))
+/// Returns the public key that made `signature`, in OpenSSH format, if the signature is valid.
+pub fn signer_of(namespace: &str, message: &[u8], signature: &[u8]) -> Option<String> {
+    let signature = SshSig::from_pem(signature).ok()?;
+    let key = PublicKey::from(signature.public_key().clone());
+    key.verify(namespace, message, &signature).ok().and(key.to_openssh().ok())
 }
 
-fn glyphs(bytes: [u8; 2]) -> String {
-    let nibbles = bytes.into_iter().flat_map(|byte| [byte >> 4, byte & 0xf]);
+/// Returns the glyphs of a public key in OpenSSH format.
+pub fn glyphs_of(key: &str) -> Option<String> {
+    Some(glyphs(&bytes_of(key)?[..2]))
+}
+
+/// Like `glyphs_of`, with four more groups. They show 80 bits, too many to find another key that has them.
+pub fn long_glyphs_of(key: &str) -> Option<String> {
+    Some(bytes_of(key)?.chunks(2).take(5).map(glyphs).collect::<Vec<_>>().join("-"))
+}
+
+fn bytes_of(key: &str) -> Option<[u8; 32]> {
+    Some(PublicKey::from_openssh(key).ok()?.key_data().ed25519()?.0)
+}
+
+fn glyphs(bytes: &[u8]) -> String {
+    let nibbles = bytes.iter().flat_map(|byte| [byte >> 4, byte & 0xf]);
     nibbles.map(|nibble| GLYPHS[usize::from(nibble)]).collect()
 }
 
@@ -81,7 +99,7 @@ mod tests {
 
     #[test]
     fn glyphs_spell_the_first_two_bytes() {
-        assert_eq!(glyphs([0x3a, 0x71]), "●◐▼◆");
+        assert_eq!(glyphs(&[0x3a, 0x71]), "●◐▼◆");
     }
 
     #[test]

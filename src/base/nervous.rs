@@ -29,6 +29,11 @@ pub enum Event {
     Agent {
         agent: AgentId,
     },
+    /// A sync has added another device's entries to a conversation.
+    Received {
+        agent: AgentId,
+        conversation: ConversationId,
+    },
     Memory {
         agent: AgentId,
         commit: String,

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::client::Client;
 use super::output::{local_time, table};
-use super::{continuity, trial};
+use super::{continuity, sync, trial};
 use crate::api::bus::Dict;
 use crate::base::protocol::{AgentInfo, AgentSettings, Pass, wire_name};
 use crate::base::text;
@@ -43,7 +43,12 @@ pub enum Command {
     /// Export an agent as a Letta agent file (NAME.af) or a complete archive (NAME.tar.gz)
     Export { file: PathBuf },
     /// Copy an agent from the git remote that another device syncs it to
-    Clone { url: String },
+    Clone {
+        url: String,
+        /// Use the recovery key, since no device is left to admit this one; it is asked for, or piped in
+        #[arg(long)]
+        recover: bool,
+    },
     /// Move an agent, with its memory and conversations, to the trash folder
     Delete {
         #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
@@ -107,7 +112,7 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         Command::Delete { name, yes } => return delete(client, &name, yes).await,
         Command::Import { file } => return continuity::import(client, &file).await,
         Command::Export { file } => return continuity::export(client, &file).await,
-        Command::Clone { url } => return continuity::clone(client, url).await,
+        Command::Clone { url, recover } => return sync::clone(client, url, recover).await,
         Command::Show { name } => client.agent(name.as_deref()).await?,
         Command::Restore { name } => client.agent(Some(&service.restore_agent(&name).await?)).await?,
         Command::Create { name, settings } => {

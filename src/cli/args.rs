@@ -8,9 +8,9 @@ use clap::{Parser, Subcommand};
 
 use super::attach::Input;
 use super::{
-    agenda, agent, atmosphere, body, consent, conversation, events, inbox, init, install, job, mcp, memory,
-    migrate, model, output, reflex, remote, schedule, search, shell, surface, talk, todo, token, trail,
-    usage,
+    agenda, agent, atmosphere, body, consent, conversation, device, events, inbox, init, install, job, mcp,
+    memory, migrate, model, output, reflex, remote, schedule, search, shell, surface, talk, todo, token,
+    trail, usage,
 };
 use crate::action::convert;
 use crate::base::sync::blocking;
@@ -111,6 +111,11 @@ pub enum Request {
         #[command(subcommand)]
         command: agent::Command,
     },
+    /// List, name and remove the devices that an agent is synced to
+    Device {
+        #[command(subcommand)]
+        command: Option<device::Command>,
+    },
     /// Show what the service knows about this device, such as its battery level
     Body(body::Options),
     /// Show or change the shell's colours
@@ -169,6 +174,7 @@ impl Request {
         match self {
             Self::Search(_)
             | Self::Index
+            | Self::Device { .. }
             | Self::Conversation {
                 command: conversation::Command::Import { .. } | conversation::Command::Delete { .. },
             }

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::client::Client;
 use super::output::{local_time, table, warn};
-use super::{continuity, forget};
+use super::{forget, sync};
 use crate::api::bus::Memory1Proxy;
 use crate::store::memfs::MemPath;
 
@@ -32,7 +32,7 @@ pub enum Command {
         commit: Option<String>,
     },
     /// Exchange memory with other devices, through a git remote
-    Sync(continuity::Sync),
+    Sync(sync::Sync),
     /// Permanently remove a phrase from every agent's memory, history and conversations
     Forget(forget::Forget),
     /// List the commits to memory, or to one file
@@ -54,7 +54,7 @@ pub async fn run(client: &Client, command: Command, input: String) -> Result<()>
         Command::Write { path } => ("Wrote", memory.write(&path, input).await?, path),
         Command::Append { path, .. } => ("Added to", memory.append(&path, input).await?, path),
         Command::Delete { path } => ("Deleted", memory.delete(&path).await?, path),
-        Command::Sync(options) => return continuity::sync(client, options).await,
+        Command::Sync(options) => return sync::run(client, options).await,
         Command::Forget(options) => return forget::run(client, options).await,
         Command::Diff { commit } => {
             let commit = commit_or_latest(&memory, commit).await?;

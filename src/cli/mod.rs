@@ -12,6 +12,7 @@ mod consent;
 mod continuity;
 mod conversation;
 mod desktop;
+mod device;
 mod doctor;
 mod events;
 mod forget;
@@ -35,6 +36,7 @@ mod search;
 mod shell;
 mod status;
 mod surface;
+mod sync;
 mod talk;
 mod todo;
 mod token;
@@ -159,6 +161,7 @@ async fn send(client: &Client, request: Request, input: Input) -> Result<()> {
         Request::Agent { command } => agent::run(client, command).await,
         Request::Memory { command } => memory::run(client, command, input.into_text()).await,
         Request::Conversation { command } => conversation::run(client, command).await,
+        Request::Device { command } => device::run(client, command).await,
         Request::Search(options) => search::run(client, options).await,
         Request::Index => index::run(client).await,
         Request::Consent { command } => consent::run(client, command).await,

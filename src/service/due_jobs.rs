@@ -8,7 +8,7 @@ use super::Service;
 use crate::action::notices::{Link, Notification};
 use crate::action::schedule::{Delivery, Due, Task};
 use crate::base::nervous::{self, Event};
-use crate::base::protocol::{AgentId, Kind, Provenance};
+use crate::base::protocol::{AgentId, Kind, Provenance, TurnId};
 use crate::mind::agent::Agent;
 
 impl Service {
@@ -22,7 +22,7 @@ impl Service {
             self.departures.follow(),
             self.follow_links(),
             self.keep_indexing(),
-            self.continuity.auto_push()
+            self.continuity.auto_sync()
         );
     }
 
@@ -56,6 +56,9 @@ impl Service {
         Due { job, time, cause, .. }: Due,
         until_done: bool,
     ) -> io::Result<()> {
+        if self.notices.knows_reminder(&job.id(), time).await {
+            return Ok(());
+        }
         let now = self.base.clock.now();
         let conversation = agent.open("").await.unwrap_or_default();
         let notices = &self.notices;
@@ -79,7 +82,14 @@ impl Service {
         let notification = Notification { id: job.id(), title, text: job.text.clone(), link };
         notices.remind(notification, job.provenance.clone(), time, until_done, cause).await?;
         if !conversation.is_empty() {
-            agent.add_to(&conversation, vec![context, notice], provenance).await;
+            agent
+                .add_as(
+                    &conversation,
+                    TurnId::of_occurrence(&job.id(), time),
+                    vec![context, notice],
+                    provenance,
+                )
+                .await;
         }
         Ok(())
     }

@@ -109,6 +109,7 @@ impl EventLog {
             Event::Settings => json!({"type": "reloaded"}),
             Event::Stopping => json!({"type": "stopped"}),
             Event::Agent { .. }
+            | Event::Received { .. }
             | Event::Backlog
             | Event::Baselines
             | Event::Unindexed

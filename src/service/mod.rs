@@ -143,8 +143,7 @@ impl Service {
             Arc::new(Consciousness::load(base.clone(), &services, trail.clone(), agents.clone()));
         let continuity = Continuity::new(
             base.clone(),
-            body.clone(),
-            notices.clone(),
+            &services,
             trail.clone(),
             recall.clone(),
             agents.clone(),

@@ -37,7 +37,7 @@ impl Rig {
         traces
     }
 
-    async fn assert_forgotten(&self) {
+    pub async fn assert_forgotten(&self) {
         assert_eq!(self.traces().await, [""; 0].map(PathBuf::from));
         assert_eq!(self.git(&["status", "--porcelain"]).await, "");
         self.git(&["verify-commit", "HEAD"]).await;

@@ -9,7 +9,7 @@ use zbus::{ObjectPath, OwnedFd};
 use crate::bridge::Bridge;
 use crate::support::*;
 
-const MANAGER: &str = "/org/freedesktop/login1";
+pub const MANAGER: &str = "/org/freedesktop/login1";
 const SESSION: &str = "/org/freedesktop/login1/session/c1";
 
 #[tokio::test]
@@ -33,7 +33,7 @@ async fn a_locker_that_tells_nobody_is_noticed_even_if_it_forks() {
 }
 
 /// Sends the test its end of each inhibitor.
-struct Manager(mpsc::UnboundedSender<UnixStream>);
+pub struct Manager(pub mpsc::UnboundedSender<UnixStream>);
 
 #[zbus::interface(name = "org.freedesktop.login1.Manager")]
 impl Manager {

@@ -21,6 +21,7 @@ mod context;
 mod delete;
 mod dialects;
 mod documents;
+mod encrypted;
 mod everyday;
 mod fallback;
 mod file_spellings;

@@ -50,6 +50,7 @@ impl Notices {
             // Count from `began`, or a notice that fell due while sending would never wake this loop.
             let (next, is_empty) =
                 self.outbox.read(|outbox| (outbox.next_due(began), outbox.0.is_empty())).await;
+            let next = next.into_iter().chain(self.next_release(began)).min();
             let is_relevant = |event: &Event| {
                 matches!(event, Event::Concerns | Event::Consent)
                     || (!is_empty && matches!(event, Event::Beliefs))
@@ -179,6 +180,10 @@ impl Notices {
             self.outbox.change(|outbox| outbox.answer(&server.id(), number, answer, self.now())).await;
         let Some(notice) = answered else { return };
         if notice.is_reminder() {
+            let has_ended = self.outbox.read(|outbox| outbox.0.iter().all(|it| it.id != notice.id)).await;
+            if let Some(due) = notice.since.filter(|_| has_ended) {
+                self.note_done(&notice.id, due).await;
+            }
             self.base.event_bus.publish(&Event::Schedules);
         }
         if answer == Answer::Opened

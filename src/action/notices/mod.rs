@@ -1,9 +1,11 @@
 //! Notifications: a durable outbox, and delivery to the desktop's notification server and to a phone.
 
 mod desktop;
+mod devices;
 mod outbox;
 mod push;
 
+use std::collections::BTreeMap;
 use std::io;
 use std::sync::{Arc, Mutex};
 
@@ -35,6 +37,10 @@ pub struct Notices {
     outbox: Persisted<Outbox>,
     /// The ids of the failures that the user has been told of, and that have not ended.
     told: Persisted<Vec<String>>,
+    /// The reminders of synced agents that are done.
+    done: Persisted<devices::Done>,
+    /// The reminders that wait in case the user is at another device, by id.
+    holds: Mutex<BTreeMap<String, devices::Hold>>,
     posted: Notify,
     /// The bus last used for delivery. It is `None` in a standalone command, which delivers nothing.
     bus: Mutex<Option<Opaque<zbus::Connection>>>,
@@ -56,7 +62,18 @@ impl Notices {
     pub fn load(base: Base, body: Arc<Body>, gate: Arc<Gate>) -> Self {
         let outbox = Persisted::load(base.folder.state("outbox.json"));
         let told = Persisted::load(base.folder.state("failures.json"));
-        Self { outbox, told, posted: Notify::new(), bus: Mutex::default(), gate, body, base }
+        let done = Persisted::load(base.folder.state("reminders-done.json"));
+        Self {
+            outbox,
+            told,
+            done,
+            holds: Mutex::default(),
+            posted: Notify::new(),
+            bus: Mutex::default(),
+            gate,
+            body,
+            base,
+        }
     }
 
     /// Queues a reminder. An error means that saving failed; the reminder is still shown.
@@ -69,6 +86,7 @@ impl Notices {
         cause: String,
     ) -> io::Result<()> {
         let kind = if until_done { Kind::ReminderUntilDone } else { Kind::Reminder };
+        self.hold_if_unattended(&notification.id);
         self.post(Notice { since: Some(due), provenance, cause, ..self.notice(kind, notification) }).await
     }
 
@@ -169,6 +187,7 @@ impl Notices {
     }
 
     pub async fn withdraw(&self, id: &str) {
+        self.note_done(id, self.now()).await;
         self.outbox
             .change(|outbox| {
                 outbox.0.iter_mut().filter(|it| it.id == id).for_each(|it| it.kind = Kind::Withdrawn);
@@ -204,7 +223,7 @@ impl Notices {
         let is_outdated = notice.shown.as_ref().is_some_and(|shown: &Shown| {
             Some(shown.server.as_str()) != server || shown.is_veiled != self.hides_text(notice)
         });
-        if !notice.is_due(self.now()) && !is_outdated {
+        if (!notice.is_due(self.now()) || self.is_held(notice)) && !is_outdated {
             return false;
         }
         let is_urgent = notice.is_reminder() || notice.is_critical() || self.is_exposed(notice);

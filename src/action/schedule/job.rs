@@ -171,6 +171,11 @@ impl Job {
         self.text.lines().last().map(ActionId::from)
     }
 
+    /// Whether it is a reminder at a time, which means the same on any device.
+    pub fn is_timed_reminder(&self) -> bool {
+        matches!(self.task, Task::Reminder { .. }) && !self.when.is_event()
+    }
+
     pub fn has_command(&self) -> bool {
         let steps = rule::parse_steps(&self.text).unwrap_or_default();
         self.task.kind() == ScheduleKind::Rule

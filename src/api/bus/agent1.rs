@@ -297,6 +297,10 @@ impl Agent1 {
     #[zbus(signal)]
     pub async fn opened(emitter: &SignalEmitter<'_>, conversation: &str) -> zbus::Result<()>;
 
+    /// A sync has added another device's entries to this conversation, perhaps before the last. Read it again.
+    #[zbus(signal)]
+    pub async fn synced(emitter: &SignalEmitter<'_>, conversation: &str) -> zbus::Result<()>;
+
     /// More of the agent's speech. A turn's signals share one sequence, which counts from 1.
     #[zbus(signal)]
     pub async fn text(

@@ -65,6 +65,9 @@ impl Announcer {
                 announce_turn(&self.emitter(&agent)?, &turn, sequence, event).await
             }
             Event::Memory { agent, commit } => Memory1::committed(&self.emitter(&agent)?, &commit).await,
+            Event::Received { agent, conversation } => {
+                Agent1::synced(&self.emitter(&agent)?, &conversation).await
+            }
             Event::Agent { agent } => {
                 let object = self.object::<Agent1>(&agent_path(&agent)).await?;
                 let agent = object.get().await;

@@ -8,7 +8,8 @@ use zbus::{ObjectServer, interface};
 
 use super::{Dict, Error, RemoteDevice, agent_object, without_nul};
 use crate::base::protocol::{
-    Extent, Findings, ImportedAgent, ImportedConversations, SyncOptions, Synced, from_wire_name,
+    Cloned, DeviceInfo, Extent, Findings, ImportedAgent, ImportedConversations, SyncOptions, Synced,
+    from_wire_name,
 };
 use crate::base::sync::blocking;
 use crate::mind::continuity::Selection;
@@ -26,14 +27,24 @@ pub struct Continuity1 {
 )]
 impl Continuity1 {
     /// Syncs an agent's memory with its git remote. Options: url (s), a new remote; accept (as), strangers
-    /// by their glyphs, key or commit; after_forget (b), to replace a history that holds what was forgotten.
+    /// by their glyphs, key or commit; after_forget (b), to replace a history that holds what was forgotten;
+    /// all (b), to sync everything from now on, encrypted. For such a sync, accept admits devices; remove (s)
+    /// removes one or declines its request; name (s) renames this one; and new_recovery_key (b) replaces that key.
     /// The result has remote (s); received, sent, forgot and may_remain (b), the last if a forgotten
     /// phrase could not be made out; conflicts (aa{sv}), each with a path and
     /// a copy (s), and renamed (b) if one device renamed the copy to the path while the other changed it;
     /// and waiting (aa{sv}), the strangers that stopped it: a kind of "device" with glyphs and
-    /// key (s), or of "unsigned" with commit and author (s).
+    /// key (s), or of "unsigned" with commit and author (s). It also has encrypted (b); notes (as);
+    /// requests (aa{sv}), the devices that ask to join, each with public_key and glyphs (s); own_request (a{sv}),
+    /// while this device waits to be admitted; and recovery_key (s), if a new one was made.
     async fn sync(&self, agent: &str, options: Dict<SyncOptions>) -> Result<Dict<Synced>, Error> {
         Ok(Dict(self.service.continuity.sync(&*self.service.agents.find(agent)?, &options.0).await?))
+    }
+
+    /// The devices of an encrypted sync, as of the last sync. Each has name, kind, glyphs, public_key and
+    /// last_contact (s); is_this, is_in_use and is_on_battery (b); battery_percent (x); and surfaces (as).
+    async fn devices(&self, agent: &str) -> Result<Vec<Dict<DeviceInfo>>, Error> {
+        Ok(self.service.agents.find(agent)?.devices.read(|all| all.iter().cloned().map(Dict).collect()).await)
     }
 
     /// Names the socket of the caller's ssh-agent, for Sync, CloneAgent and automatic syncs. The service
@@ -118,15 +129,28 @@ impl Continuity1 {
         Ok(Dict(self.service.continuity.import_conversations(agent, File::from(OwnedFd::from(file))).await?))
     }
 
-    /// Makes the agent that another device syncs with this git remote. The result is as for Import.
+    /// Makes the agent that another device syncs with this git remote. The result is as for Import. Until this
+    /// device is admitted to an encrypted remote, the result has waiting (b), public_key and glyphs (s).
     async fn clone_agent(
         &self,
         url: String,
         #[zbus(object_server)] server: &ObjectServer,
-    ) -> Result<Dict<ImportedAgent>, Error> {
-        let imported = self.service.continuity.clone_from(url).await?;
+    ) -> Result<Dict<Cloned>, Error> {
+        let cloned = self.service.continuity.clone_from(url, None).await?;
         self.export_objects(server).await?;
-        Ok(Dict(imported))
+        Ok(Dict(cloned))
+    }
+
+    /// As CloneAgent, with the recovery key in place of a device that admits this one.
+    async fn recover_agent(
+        &self,
+        url: String,
+        key: &str,
+        #[zbus(object_server)] server: &ObjectServer,
+    ) -> Result<Dict<Cloned>, Error> {
+        let cloned = self.service.continuity.clone_from(url, Some(key)).await?;
+        self.export_objects(server).await?;
+        Ok(Dict(cloned))
     }
 }
 

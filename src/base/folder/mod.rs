@@ -94,6 +94,21 @@ impl Folder {
         self.agent(agent).join("schedules")
     }
 
+    /// Returns the folder with an agent's key and state for an encrypted sync.
+    pub fn sync(&self, agent: &AgentId) -> PathBuf {
+        self.agent(agent).join("sync")
+    }
+
+    /// Returns the git repository that an encrypted sync uses while it runs.
+    pub fn sync_scratch(&self) -> PathBuf {
+        self.state("sync-scratch")
+    }
+
+    /// Returns the folder with the keys of each `agent clone` that waits to be admitted.
+    pub fn joining(&self) -> PathBuf {
+        self.state("joining")
+    }
+
     /// The copies of feeds and CalDAV calendars.
     pub fn calendars(&self) -> PathBuf {
         self.root.join("calendars")

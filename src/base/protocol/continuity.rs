@@ -1,16 +1,34 @@
 //! Options and results of sync, `memory forget` and importing an agent.
 
-use super::AgentId;
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+
+use super::AgentId;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
+#[expect(clippy::struct_excessive_bools, reason = "they are the keys of a request")]
 pub struct SyncOptions {
     /// A URL to set as the agent's git remote.
     pub url: Option<String>,
-    /// The unknown signers to accept, each named by its glyphs, key or commit.
+    /// The devices or unknown signers to accept, each named by its glyphs, key or commit.
     pub accept: Vec<String>,
-    pub after_forget: bool,
+    /// Replace the remote's history, where a sync would otherwise stop.
+    #[serde(rename = "after_forget")]
+    pub replaces: bool,
+    /// Sync everything from now on, encrypted.
+    pub all: bool,
+    /// A device to remove, or a request to decline.
+    pub remove: Option<String>,
+    /// A new name for this device.
+    pub name: Option<String>,
+    pub new_recovery_key: bool,
+    /// Whether the service has begun the sync by itself, so that nobody reads its result.
+    #[serde(skip)]
+    pub is_automatic: bool,
+    /// How much an encrypted sync may send, and how much it may fetch. Only the service sets it.
+    #[serde(skip)]
+    pub max_bytes: Option<u64>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -27,6 +45,70 @@ pub struct Synced {
     pub conflicts: Vec<Conflict>,
     /// The signers that await the owner's approval. While there are any, nothing is merged or pushed.
     pub waiting: Vec<UnknownSigner>,
+    pub encrypted: bool,
+    /// The devices that ask to join.
+    pub requests: Vec<JoinRequest>,
+    /// This device's own request, while it waits to be admitted.
+    pub own_request: Option<JoinRequest>,
+    /// A new recovery key. It is stored nowhere, so this is the only time that it is given.
+    pub recovery_key: Option<String>,
+    pub notes: Vec<String>,
+}
+
+/// A device that asks to join an encrypted sync.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct JoinRequest {
+    pub public_key: String,
+    pub glyphs: String,
+}
+
+/// The result of `agent clone`.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Cloned {
+    Waiting {
+        waiting: bool,
+        #[serde(flatten)]
+        request: JoinRequest,
+    },
+    Arrived(ImportedAgent),
+}
+
+/// One of the devices that an agent is synced to.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct DeviceInfo {
+    pub name: String,
+    pub is_this: bool,
+    pub glyphs: String,
+    pub public_key: String,
+    #[serde(flatten)]
+    pub report: DeviceReport,
+}
+
+/// What a device last told the others about itself.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct DeviceReport {
+    /// When it last wrote to the remote. It is `None` for a device that was admitted and has not come yet.
+    pub last_contact: Option<Timestamp>,
+    /// The value of the belief `device.form_factor`, or "unknown".
+    pub kind: String,
+    pub is_in_use: bool,
+    pub is_on_battery: bool,
+    pub battery_percent: Option<u8>,
+    /// The names of its surfaces, which is what the agent can do there.
+    pub surfaces: Vec<String>,
+}
+
+/// A reminder that has fallen due, and is not yet done.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct FiredReminder {
+    pub due: Timestamp,
+    pub text: String,
+    pub cause: String,
+    pub until_done: bool,
+    pub provenance: super::Provenance,
 }
 
 /// Two devices changed the same lines of `path`. The other device's version is at `copy`.

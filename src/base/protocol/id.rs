@@ -7,6 +7,7 @@ use std::fmt;
 use std::ops::Deref;
 
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 use super::{Pass, wire_name};
 
@@ -124,6 +125,14 @@ impl ConversationId {
 impl TurnId {
     pub fn generate() -> Self {
         Self(new_id("turn"))
+    }
+
+    /// Returns the id of the turn that records one run of a schedule. It is the same on every device.
+    pub fn of_occurrence(schedule: &str, time: jiff::Timestamp) -> Self {
+        let hash = Sha256::digest(schedule);
+        let time = time.as_millisecond().max(0).cast_unsigned();
+        let uuid = uuid::Builder::from_unix_timestamp_millis(time, hash.first_chunk().unwrap_or(&[0; 10]));
+        Self(format!("turn-{}", uuid.into_uuid()))
     }
 
     pub fn generate_incognito() -> Self {

@@ -23,8 +23,8 @@ pub use baseline::*;
 pub use caller::{Access, Allowance, Caller, CallerRole, DelegatedCaller};
 pub use content::{Attachment, Blob, Content, Part, Provenance};
 pub use continuity::{
-    Conflict, Extent, Finding, Findings, ImportedAgent, ImportedConversations, SyncOptions, Synced,
-    UnknownSigner,
+    Cloned, Conflict, DeviceInfo, DeviceReport, Extent, Finding, Findings, FiredReminder, ImportedAgent,
+    ImportedConversations, JoinRequest, SyncOptions, Synced, UnknownSigner,
 };
 pub use entry::{
     Call, CallResult, Carryover, Compaction, Entry, Kind, Reasoning, ReflexRun, Step, TurnOutcome, View,

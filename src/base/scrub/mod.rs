@@ -38,6 +38,10 @@ impl Scrub {
         self.phrases.iter().map(|phrase| phrase.length)
     }
 
+    pub fn phrases(&self) -> impl Iterator<Item = &str> {
+        self.phrases.iter().map(|phrase| &*phrase.text)
+    }
+
     pub fn is_empty(&self) -> bool {
         self.phrases.is_empty()
     }

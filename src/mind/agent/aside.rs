@@ -16,7 +16,18 @@ const RECENT_ENTRIES: usize = 50;
 impl Agent {
     /// Adds entries to a conversation, whether or not a turn is running in it. A failure is only logged.
     pub async fn add_to(&self, conversation: &ConversationId, entries: Vec<Kind>, provenance: &Provenance) {
-        if let Err(error) = self.add(conversation, TurnId::generate(), entries, provenance).await {
+        self.add_as(conversation, TurnId::generate(), entries, provenance).await;
+    }
+
+    /// Like `add_to`. `turn` is the entries' turn, unless one is running.
+    pub async fn add_as(
+        &self,
+        conversation: &ConversationId,
+        turn: TurnId,
+        entries: Vec<Kind>,
+        provenance: &Provenance,
+    ) {
+        if let Err(error) = self.add(conversation, turn, entries, provenance).await {
             tracing::error!("cannot add to {conversation}: {error}");
         }
     }

@@ -26,6 +26,12 @@ pub struct Backlog {
     /// The conversation that is at or above `PRESSURE_THRESHOLD`. Only the turn that first reaches that makes
     /// the archivist due.
     pressed: Option<ConversationId>,
+    /// The turns that are set aside for another device's passes, until a sync has sent them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub offered: Vec<FinishedTurn>,
+    /// The turns that were taken from other devices, so that none is taken twice.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    taken: BTreeSet<TurnId>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -59,6 +65,34 @@ impl Backlog {
 
     pub fn drop_conversations(&mut self, ids: &[ConversationId]) {
         self.turns.retain(|finished| !ids.contains(&finished.conversation));
+    }
+
+    /// Sets aside what `passes` have yet to read of the turns that `may_offer`.
+    pub fn offer(&mut self, passes: &[Pass], may_offer: impl Fn(&FinishedTurn) -> bool) {
+        for finished in self.turns.iter_mut().filter(|finished| may_offer(finished)) {
+            if self.offered.iter().any(|offered| offered.turn == finished.turn) {
+                continue;
+            }
+            let unread_by: BTreeSet<_> =
+                finished.unread_by.extract_if(.., |pass| passes.contains(pass)).collect();
+            if !unread_by.is_empty() {
+                self.offered.push(FinishedTurn { unread_by, ..finished.clone() });
+            }
+        }
+        self.turns.retain(|finished| !finished.unread_by.is_empty());
+    }
+
+    /// Adds those of `assigned`, the turns that are now this device's to read, that it has not added before.
+    /// Returns whether there were any.
+    pub fn take(&mut self, assigned: Vec<FinishedTurn>) -> bool {
+        let ids = assigned.iter().map(|finished| finished.turn.clone()).collect();
+        let before = std::mem::replace(&mut self.taken, ids);
+        for new in assigned.into_iter().filter(|finished| !before.contains(&finished.turn)) {
+            let place = self.turns.partition_point(|finished| finished.time <= new.time);
+            self.turns.insert(place, new);
+        }
+        self.turns.drain(..self.turns.len().saturating_sub(MAX_TURNS));
+        !self.taken.is_subset(&before)
     }
 
     pub fn unread_by(&self, pass: Pass) -> Vec<FinishedTurn> {

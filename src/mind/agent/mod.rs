@@ -5,6 +5,7 @@ mod backlog;
 mod budget;
 mod carryover;
 mod conversations;
+mod devices;
 mod front_end;
 mod indexing;
 mod instructions;
@@ -16,6 +17,7 @@ mod prompt_cache;
 mod quiesce;
 mod records;
 mod registry;
+mod replica;
 mod running;
 mod search;
 mod services;
@@ -43,6 +45,7 @@ pub use quiesce::QuiesceGuard;
 use quiesce::WorkGuards;
 pub use records::Records;
 pub use registry::AgentRegistry;
+pub use replica::Received;
 use running::RunningTurns;
 pub use services::TurnServices;
 pub use turn::{History, PassInput, RunSummary};
@@ -54,7 +57,7 @@ use crate::base::identity::Seed;
 use crate::base::nervous::Event;
 use crate::base::persisted::Persisted;
 use crate::base::protocol::{
-    AgentId, Baseline, CallerRole, ConversationId, DelegatedCaller, Error, Kind, Result, TurnId,
+    AgentId, Baseline, CallerRole, ConversationId, DelegatedCaller, DeviceInfo, Error, Kind, Result, TurnId,
 };
 use crate::base::sync::{Locked, blocking};
 use crate::store::memfs::{MemFs, Signer};
@@ -74,6 +77,8 @@ pub struct Agent {
     pub backlog: Persisted<Backlog>,
     /// The labels of apps' conversations, by conversation id.
     pub labels: Persisted<BTreeMap<ConversationId, Label>>,
+    /// The devices of an encrypted sync, as of the last sync. It is empty without one.
+    pub devices: Persisted<Vec<DeviceInfo>>,
     /// Held while an app's conversation is chosen and claimed, so that the next request sees that choice.
     pub choosing: tokio::sync::Mutex<()>,
     indexing: Indexing,
@@ -112,6 +117,7 @@ impl AgentFactory {
             work_guards: WorkGuards::new(turns.retired.clone()),
             backlog: Persisted::load(dir.join("backlog.json")),
             labels: Persisted::load(dir.join("labels.json")),
+            devices: Persisted::load(dir.join("devices.json")),
             choosing: tokio::sync::Mutex::default(),
             indexing: Indexing::default(),
             profile: Mutex::new(profile),
@@ -201,7 +207,7 @@ impl Agent {
         // An app's results continue a tool round, which the context must not interrupt.
         let results = entries.iter().take_while(|entry| matches!(entry, Kind::ToolResult(_))).count();
         if !message.only_compacts && (results == 0 || results < entries.len()) {
-            entries.insert(results, self.opening_context(&path_policy, &message.role));
+            entries.insert(results, self.opening_context(&path_policy, &message.role).await);
         }
         let kind = if is_incognito { TurnKind::Incognito } else { TurnKind::Conversation };
         let mut origin = TurnOrigin::new(kind, delegate, path_policy);
@@ -283,15 +289,16 @@ impl Agent {
     }
 
     /// Returns the context that opens each turn.
-    fn opening_context(&self, path_policy: &PathPolicy, role: &CallerRole) -> Kind {
+    async fn opening_context(&self, path_policy: &PathPolicy, role: &CallerRole) -> Kind {
         let tools = &self.services.tools;
         let may_know_events = *role == CallerRole::Agent && self.services.gate.allows_read("calendar.agenda");
         let events = tools.calendars.summary().filter(|_| may_know_events);
-        // Departures tell of the user's habits, so an app's turn gets none.
+        // Departures and devices tell of the user's habits, so an app's turn gets neither.
         let feels = matches!(role, CallerRole::Agent | CallerRole::Background)
             && self.services.gate.allows_read("body");
         let baselines = if feels { tools.body.baselines() } else { Vec::new() };
-        let facts = baselines.iter().filter_map(Baseline::departure_with_pid).chain(events);
+        let devices = self.devices_summary().await.filter(|_| feels);
+        let facts = baselines.iter().filter_map(Baseline::departure_with_pid).chain(devices).chain(events);
         prompt::now(&self.base.clock, &tools.body, facts, &self.memory, path_policy)
     }
 

@@ -204,6 +204,7 @@ impl AgentRegistry {
         let is_blank = move |store: &mut Store| {
             store.commit_external_edits();
             Ok(store.log(None, 2)?.len() == 1
+                && store.repo(RepoKind::Main).remote().is_none()
                 && store.revisions()?[2].is_empty()
                 && disk::children(&schedules)?.is_empty())
         };
@@ -228,6 +229,18 @@ impl AgentRegistry {
             let rename = move |store: &mut Store| store.repo(RepoKind::Main).renew_manifest(&manifest);
             agent.memory.with(rename).await?;
         }
+        *agent.profile.locked() = blocking(move || profile.save(&dir).map(|()| profile)).await?;
+        agent.announce();
+        Ok(())
+    }
+
+    /// Saves the profile that another device has synced. If an agent here has its name, the old name stays.
+    pub async fn adopt(&self, agent: &Agent, mut profile: Profile) -> Result<()> {
+        let _changing = self.changing.lock().await;
+        if self.check_name_is_free(&profile).is_err() {
+            profile.name = agent.profile().name;
+        }
+        let dir = self.factory.base.folder.profile(&agent.id);
         *agent.profile.locked() = blocking(move || profile.save(&dir).map(|()| profile)).await?;
         agent.announce();
         Ok(())

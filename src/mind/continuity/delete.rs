@@ -6,7 +6,7 @@ use std::{fs, io};
 
 use serde_json::{Value, json};
 
-use super::{Continuity, forget};
+use super::{Continuity, quiesce};
 use crate::base::disk::{self, At};
 use crate::base::folder::Folder;
 use crate::base::protocol::{ConversationId, Entry, Error, Kind, Pass, Quote, Result};
@@ -17,8 +17,7 @@ use crate::mind::agent::Agent;
 const MIN_ID_LENGTH: usize = 6;
 
 impl Continuity {
-    /// Deletes a conversation and returns its full id. The record is removed last, so that an interrupted
-    /// delete can be run again.
+    /// Deletes a conversation and returns its full id.
     pub async fn delete_conversation(&self, agent: &Agent, wanted: &str) -> Result<ConversationId> {
         let unnamed = || Error::InvalidArgument("name the conversation to delete".into());
         let named = wanted.trim();
@@ -31,14 +30,19 @@ impl Continuity {
             )));
         }
         let id = agent.records.find(named).await?.ok_or_else(unnamed)?;
-        let _busy = self.busy.lock().await;
+        let _busy = self.take_over().await;
+        self.delete_record(agent, &id).await.map(|()| id)
+    }
+
+    /// The record is removed last, so that an interrupted delete can be run again. The caller must hold `busy`.
+    pub(super) async fn delete_record(&self, agent: &Agent, id: &ConversationId) -> Result<()> {
         let agents = self.registry.all();
-        let _quiesced = forget::quiesce(&agents).await;
-        let mut entries = agent.records.entries(&id).await?;
+        let _quiesced = quiesce(&agents).await;
+        let mut entries = agent.records.entries(id).await?;
         let mut to_remove = Vec::new();
         // A consulted agent stores its side of the exchange among its own conversations.
         for other in &agents {
-            let mut subtasks = other.records.subtasks_of(&id, entries.clone()).await?;
+            let mut subtasks = other.records.subtasks_of(id, entries.clone()).await?;
             for subtask in &subtasks {
                 entries.extend(other.records.entries(subtask).await?);
             }
@@ -48,7 +52,7 @@ impl Continuity {
             }
             to_remove.push((other, subtasks));
         }
-        self.notices.withdraw_messages(&id).await?;
+        self.notices.withdraw_messages(id).await?;
         let folder = self.base.folder.clone();
         let trail = self.trail.clone();
         let records = agent.records.files().await?;
@@ -56,10 +60,9 @@ impl Continuity {
         blocking(move || {
             trail.with_lock(|| clear_trail(&folder, &entries))?;
             clear_chat_history(&folder, &entries)?;
-            records.iter().try_for_each(|record| {
-                clear_recalled(record, &deleted)?;
-                clear_search_hits(record, &deleted, &entries)
-            })?;
+            records
+                .iter()
+                .try_for_each(|record| rewrite(record, |old| without_quotes(old, &deleted, &entries)))?;
             remove_outputs(&folder, &entries)
         })
         .await?;
@@ -67,8 +70,7 @@ impl Continuity {
             other.remove_conversations(subtasks).await?;
         }
         agent.remove_conversations(vec![id.clone()]).await?;
-        agent.records.prune_vectors().await?;
-        Ok(id)
+        agent.records.prune_vectors().await
     }
 }
 
@@ -86,9 +88,13 @@ fn clear_trail(folder: &Folder, entries: &[Entry]) -> io::Result<()> {
     })
 }
 
-/// Removes what another conversation has recalled from the deleted one.
-fn clear_recalled(record: &Path, deleted: &ConversationId) -> io::Result<()> {
-    rewrite_lines(record, |line| {
+/// Returns another conversation's record without what it has recalled or found of the deleted one.
+pub fn without_quotes(record: &[u8], deleted: &ConversationId, entries: &[Entry]) -> Vec<u8> {
+    without_search_hits(&without_recalled(record, deleted), deleted, entries)
+}
+
+fn without_recalled(record: &[u8], deleted: &ConversationId) -> Vec<u8> {
+    map_lines(record, |line| {
         let entry = memchr::memmem::find(line, deleted.as_bytes())
             .and_then(|_| serde_json::from_slice::<Entry>(line).ok());
         let Some(mut entry) = entry else { return line.to_vec() };
@@ -100,8 +106,7 @@ fn clear_recalled(record: &Path, deleted: &ConversationId) -> io::Result<()> {
     })
 }
 
-/// Removes quotes of `entries` from the memory search results in another conversation's record.
-fn clear_search_hits(record: &Path, deleted: &ConversationId, entries: &[Entry]) -> io::Result<()> {
+fn without_search_hits(record: &[u8], deleted: &ConversationId, entries: &[Entry]) -> Vec<u8> {
     const COMPARED_CHARS: usize = 80;
     let dated_text = |entry: &Entry| match &entry.kind {
         Kind::User { text, .. } | Kind::Assistant { text, .. } => {
@@ -120,7 +125,7 @@ fn clear_search_hits(record: &Path, deleted: &ConversationId, entries: &[Entry])
         };
         source.contains(&address) || messages.iter().any(is_same)
     };
-    rewrite_lines(record, |line| {
+    map_lines(record, |line| {
         if memchr::memmem::find(line, br#""name":"memory""#).is_none() {
             return line.to_vec();
         }
@@ -158,9 +163,17 @@ fn remove_outputs(folder: &Folder, entries: &[Entry]) -> io::Result<()> {
     disk::children(&folder.state("outputs"))?.iter().filter(is_named).try_for_each(|file| disk::remove(file))
 }
 
-fn rewrite_lines(file: &Path, rewrite: impl Fn(&[u8]) -> Vec<u8>) -> io::Result<()> {
+fn map_lines(all: &[u8], change: impl Fn(&[u8]) -> Vec<u8>) -> Vec<u8> {
+    all.split_inclusive(|byte| *byte == b'\n').flat_map(change).collect()
+}
+
+fn rewrite_lines(file: &Path, change: impl Fn(&[u8]) -> Vec<u8>) -> io::Result<()> {
+    rewrite(file, |old| map_lines(old, &change))
+}
+
+fn rewrite(file: &Path, change: impl Fn(&[u8]) -> Vec<u8>) -> io::Result<()> {
     let Some(old) = disk::optional(fs::read(file)).at(file)? else { return Ok(()) };
-    let new: Vec<_> = old.split_inclusive(|byte| *byte == b'\n').flat_map(rewrite).collect();
+    let new = change(&old);
     if new == old {
         return Ok(());
     }

@@ -2,17 +2,14 @@
 //! interrupted run costs only time.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use futures_util::future::join_all;
-
+use super::encrypted::{self, Forgotten};
 use super::sweep::{self, Inventory, Survey};
-use super::{Continuity, migrate, remote};
+use super::{Continuity, migrate, quiesce, remote};
 use crate::base::config::Settings;
 use crate::base::protocol::{Extent, Finding, Findings, Result};
 use crate::base::scrub::Scrub;
 use crate::base::sync::blocking;
-use crate::mind::agent::{Agent, QuiesceGuard};
 use crate::store::memfs::{self, Repo, RepoKind};
 use crate::store::recall::NoteFolder;
 
@@ -25,17 +22,19 @@ impl Continuity {
     /// Returns what `forget` would change.
     pub async fn find(&self, phrase: &str) -> Result<Findings> {
         let scrub = Scrub::of(phrase)?;
-        let _busy = self.busy.lock().await;
+        let _busy = self.take_over().await;
         self.survey(&scrub).await
     }
 
     pub async fn forget(&self, phrase: &str, extent: Extent) -> Result<Findings> {
         let scrub = Scrub::of(phrase)?.with(extent);
-        let _busy = self.busy.lock().await;
+        let _busy = self.take_over().await;
         let agents = self.registry.all();
         let _quiesced = quiesce(&agents).await;
         let mut findings = self.survey(&scrub).await?;
-        self.erase(&scrub, &[]).await?;
+        for forgotten in Forgotten::all_of(&scrub) {
+            self.erase_for_all_devices(forgotten, None).await?;
+        }
         let after = self.survey(&scrub).await?;
         let remaining =
             after.found.into_iter().map(|finding| format!("{}, which still holds it", finding.place));
@@ -43,6 +42,34 @@ impl Continuity {
         findings.unreached = after.unreached;
         tracing::info!("forgot a phrase in {} places", findings.found.len());
         Ok(findings)
+    }
+
+    /// Erases a phrase for a sync, which holds `busy`. `source` is the folder of the sync that has brought it.
+    pub(super) async fn forget_everywhere(
+        &self,
+        forgotten: Forgotten,
+        source: Option<PathBuf>,
+    ) -> Result<()> {
+        let agents = self.registry.all();
+        let _quiesced = quiesce(&agents).await;
+        self.erase_for_all_devices(forgotten, source).await
+    }
+
+    async fn erase_for_all_devices(&self, forgotten: Forgotten, source: Option<PathBuf>) -> Result<()> {
+        self.queue_for_sync(vec![forgotten.clone()], source).await?;
+        self.erase(&forgotten.scrub()?, &[]).await?;
+        self.note_erased(vec![forgotten]).await
+    }
+
+    pub(super) async fn note_erased(&self, all: Vec<Forgotten>) -> Result<()> {
+        let folder = self.base.folder.clone();
+        Ok(blocking(move || encrypted::note_erased(&folder, &all)).await?)
+    }
+
+    /// This must come before the erasing, or an encrypted sync would bring the phrases back.
+    pub(super) async fn queue_for_sync(&self, all: Vec<Forgotten>, source: Option<PathBuf>) -> Result<()> {
+        let folder = self.base.folder.clone();
+        blocking(move || encrypted::queue_forgotten(&folder, &all, source.as_deref())).await
     }
 
     async fn survey(&self, scrub: &Scrub) -> Result<Findings> {
@@ -70,9 +97,14 @@ impl Continuity {
                 .extend(documents.map(|name| format!("{name}, in {}: {NOT_TEXT}", dir.display())));
             if let Some(url) = url {
                 let url = remote::without_credentials(&url);
+                let until = if dir.with_file_name("sync").is_dir() {
+                    "they next sync"
+                } else {
+                    "`memory sync --after-forget`"
+                };
                 findings.unreached.push(format!(
-"{url} and your other devices, until `memory sync --after-forget`; a server may keep old objects after that"
-));
+                    "{url} and your other devices, until {until}; a server may keep old objects after that"
+                ));
             }
         }
         let names = self.registry.all().into_iter().map(|agent| agent.profile().name);
@@ -182,8 +214,4 @@ fn survey_files(settings: &Settings, scrub: &Scrub) -> Result<(Findings, Vec<Pat
         Findings { found, within: within.into_iter().collect(), unsearched, unreached },
         inventory.repositories,
     ))
-}
-
-pub async fn quiesce(agents: &[Arc<Agent>]) -> Vec<QuiesceGuard<'_>> {
-    join_all(agents.iter().map(|agent| agent.quiesce())).await
 }

@@ -5,12 +5,14 @@ use std::io::{BufRead, BufReader, Read};
 use std::os::fd::AsRawFd;
 use std::sync::Arc;
 
+use git2::Oid;
+
 use super::agent_file::ImportOptions;
-use super::remote::{self, SHARED};
+use super::remote::{self, Remote, SHARED};
 use super::staging::{StagedAgent, StagingArea};
-use super::{Continuity, agent_file, archive, chat_export, workspace};
+use super::{Continuity, agent_file, archive, chat_export, encrypted, workspace};
 use crate::base::nervous::Event;
-use crate::base::protocol::{AgentId, Error, ImportedAgent, ImportedConversations, Result};
+use crate::base::protocol::{AgentId, Cloned, Error, ImportedAgent, ImportedConversations, Result};
 use crate::base::sync::blocking;
 use crate::mind::agent::{Agent, Label};
 use crate::store::memfs::{self, Manifest, RepoKind};
@@ -82,14 +84,32 @@ impl Continuity {
     }
 
     /// Clones an agent from a git remote. It keeps its id and name, and gets a new seed for this device.
-    pub async fn clone_from(&self, url: String) -> Result<ImportedAgent> {
+    pub async fn clone_from(&self, url: String, recovery_key: Option<&str>) -> Result<Cloned> {
         let _busy = self.busy.lock().await;
-        let staging = self.staging().await;
         let remote = self.remote_at(url).await;
-        let scratch = staging.scratch();
+        let staging = self.staging().await;
         let dir = staging.scratch();
         blocking(move || memfs::init_scratch(&dir)).await?;
-        let tips = remote.tips(&scratch).await?;
+        let branches = remote.branches(&staging.scratch()).await?;
+        if branches.contains_key(encrypted::LOG) {
+            drop(staging);
+            return Box::pin(self.clone_encrypted(remote, branches, recovery_key)).await;
+        }
+        if recovery_key.is_some() {
+            return Err(Error::InvalidArgument(
+                "that remote is not encrypted, so it has no recovery key".into(),
+            ));
+        }
+        self.clone_plain(staging, remote, remote::tips(&branches)).await.map(Cloned::Arrived)
+    }
+
+    async fn clone_plain(
+        &self,
+        staging: Arc<StagingArea>,
+        remote: Remote,
+        tips: [Option<Oid>; 2],
+    ) -> Result<ImportedAgent> {
+        let scratch = staging.scratch();
         for tip in tips.into_iter().flatten() {
             remote.fetch(&scratch, tip).await?;
         }

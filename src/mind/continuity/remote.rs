@@ -1,19 +1,24 @@
 //! Accesses a git remote with the `git` command, which, unlike libgit2, uses the user's SSH config, keys and
 //! credential helpers.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
 use git2::Oid;
+use tokio::sync::watch;
 
+use crate::base::config::Environment;
 use crate::base::protocol::{Error, Result};
 use crate::base::text;
 use crate::store::memfs::RepoKind;
 
-/// The repositories that are synced, each with its remote branch. `private/` is not among them.
-pub const SHARED: [(RepoKind, &str); 2] =
-    [(RepoKind::Main, "refs/heads/main"), (RepoKind::Subconscious, "refs/heads/subconscious")];
+pub const MAIN: &str = "main";
+pub const SUBCONSCIOUS: &str = "subconscious";
+/// The repositories of a plain sync, each with its remote branch. `private/` is not among them.
+pub const SHARED: [(RepoKind, &str); 2] = [(RepoKind::Main, MAIN), (RepoKind::Subconscious, SUBCONSCIOUS)];
+const HEADS: &str = "refs/heads/";
 const LIST_TIMEOUT: Duration = Duration::from_mins(1);
 const TRANSFER_TIMEOUT: Duration = Duration::from_mins(30);
 const SETTINGS: [&str; 5] = [
@@ -24,18 +29,31 @@ const SETTINGS: [&str; 5] = [
     "protocol.ext.allow=never",
 ];
 
+/// A remote's commits, by the name of their branch.
+pub type Branches = BTreeMap<String, Oid>;
+
+#[derive(Clone)]
 pub struct Remote {
     pub url: String,
     pub ssh_agent: Option<PathBuf>,
+    pub environment: Environment,
+    /// The number of operations that must not wait for the network. While there are any, git is stopped.
+    pub urgent: watch::Receiver<usize>,
+}
+
+/// Returns the tip of each branch in `SHARED`.
+pub fn tips(branches: &Branches) -> [Option<Oid>; 2] {
+    SHARED.map(|(_, branch)| branches.get(branch).copied())
 }
 
 impl Remote {
-    /// Returns the remote's tip commit for each branch in `SHARED`.
-    pub async fn tips(&self, dir: &Path) -> Result<[Option<Oid>; 2]> {
+    pub async fn branches(&self, dir: &Path) -> Result<Branches> {
         let listed = self.git(dir, &["ls-remote", "--heads"], &[], LIST_TIMEOUT).await?;
-        Ok(SHARED.map(|(_, branch)| {
-            listed.lines().find_map(|line| line.strip_suffix(branch)?.strip_suffix('\t')?.parse().ok())
-        }))
+        let branch = |line: &str| {
+            let (commit, name) = line.split_once('\t')?;
+            Some((name.strip_prefix(HEADS)?.to_owned(), commit.parse().ok()?))
+        };
+        Ok(listed.lines().filter_map(branch).collect())
     }
 
     /// Fetches a commit's history without moving any reference.
@@ -47,14 +65,34 @@ impl Remote {
     /// Pushes `commit` to `branch`. With `replaces`, force-pushes, but only if the branch is still at that
     /// commit.
     pub async fn push(&self, dir: &Path, commit: Oid, branch: &str, replaces: Option<Oid>) -> Result<()> {
-        let lease = replaces.map(|old| format!("--force-with-lease={branch}:{old}"));
+        let lease = replaces.map(|old| format!("--force-with-lease={HEADS}{branch}:{old}"));
         let push: Vec<_> =
             ["push", "--quiet", "--no-follow-tags"].into_iter().chain(lease.as_deref()).collect();
-        self.git(dir, &push, &[&format!("{commit}:{branch}")], TRANSFER_TIMEOUT).await.map(drop)
+        self.git(dir, &push, &[&format!("{commit}:{HEADS}{branch}")], TRANSFER_TIMEOUT).await.map(drop)
+    }
+
+    /// Moves or deletes several branches, or none. It fails unless each is still as in `expected`.
+    pub async fn push_together(
+        &self,
+        dir: &Path,
+        updates: &BTreeMap<String, Option<Oid>>,
+        expected: &Branches,
+    ) -> Result<()> {
+        let text = |commit: Option<&Oid>| commit.map(Oid::to_string).unwrap_or_default();
+        let arguments = |(branch, new): (&String, &Option<Oid>)| {
+            let lease = format!("--force-with-lease={HEADS}{branch}:{}", text(expected.get(branch)));
+            (lease, format!("{}:{HEADS}{branch}", text(new.as_ref())))
+        };
+        let (leases, refspecs): (Vec<_>, Vec<_>) = updates.iter().map(arguments).unzip();
+        // What is pushed is encrypted, so git would look for deltas in vain.
+        let push = ["-c", "pack.window=0", "push", "--quiet", "--atomic", "--no-follow-tags", "--no-signed"];
+        let push: Vec<_> = push.into_iter().chain(leases.iter().map(String::as_str)).collect();
+        let refspecs: Vec<_> = refspecs.iter().map(String::as_str).collect();
+        self.git(dir, &push, &refspecs, TRANSFER_TIMEOUT).await.map(drop)
     }
 
     async fn git(&self, dir: &Path, command: &[&str], operands: &[&str], limit: Duration) -> Result<String> {
-        let mut git = crate::base::config::Environment::of_process().command("git");
+        let mut git = self.environment.command("git");
         git.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]))
             .arg("--git-dir=.git")
             .args(command)
@@ -69,7 +107,13 @@ impl Remote {
                 why.replace(&self.url, &without_credentials(&self.url))
             ))
         };
-        let output = tokio::time::timeout(limit, git.output()).await;
+        let mut urgent = self.urgent.clone();
+        let output = tokio::select! {
+            output = tokio::time::timeout(limit, git.output()) => output,
+            true = async { urgent.wait_for(|count| *count > 0).await.is_ok() } => {
+                return Err(failed("the sync was stopped, since something is being erased or the network was lost"));
+            }
+        };
         let output = output.map_err(|_| {
             failed(&format!("no answer in {}", text::format_duration(limit.as_secs().cast_signed())))
         })?;
@@ -106,9 +150,14 @@ async fn a_remote_has_a_minute_to_answer_and_half_an_hour_to_transfer() {
     let server = Silent::after_connecting();
     let dir = tempfile::tempdir().unwrap();
     let commit = git2::Repository::init(&dir).unwrap().blob(b"").unwrap();
-    let remote = Remote { url: format!("git://{}/agent", server.address), ssh_agent: None };
+    let remote = Remote {
+        url: format!("git://{}/agent", server.address),
+        ssh_agent: None,
+        environment: Environment::of_process(),
+        urgent: watch::channel(0).1,
+    };
     let ends = [
-        timed(async { remote.tips(dir.path()).await.map(drop) }).await,
+        timed(async { remote.branches(dir.path()).await.map(drop) }).await,
         timed(remote.push(dir.path(), commit, SHARED[0].1, None)).await,
         timed(remote.fetch(dir.path(), "1".repeat(40).parse().unwrap())).await,
     ];

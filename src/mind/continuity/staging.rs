@@ -148,6 +148,10 @@ impl StagedAgent {
         self.staging.stage.profile(&self.profile.id)
     }
 
+    pub fn sync_dir(&self) -> PathBuf {
+        self.staging.stage.sync(&self.profile.id)
+    }
+
     pub fn schedules_dir(&self) -> PathBuf {
         self.staging.stage.schedules(&self.profile.id)
     }

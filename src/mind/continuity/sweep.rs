@@ -25,7 +25,7 @@ const DECISION_FILES: [&str; 2] = ["grants.json", "app-tokens.json"];
 
 /// Paths that are skipped. They hold only keys, ids and generated text, which a short phrase may match by
 /// chance.
-const SKIPPED_PATHS: [&str; 20] = [
+const SKIPPED_PATHS: [&str; 23] = [
     "seed/private.key",
     "seed/public.key",
     "state/default-agent",
@@ -42,6 +42,9 @@ const SKIPPED_PATHS: [&str; 20] = [
     "state/quiet.json",
     // Like the workspace, these hold the files of the user's own programs.
     "state/caches",
+    "state/joining",
+    "state/sync-scratch",
+    "devices.json",
     "current-conversation",
     "record-format",
     "deleted-conversations",
@@ -121,6 +124,8 @@ impl Inventory {
 
 fn is_skipped(path: &Path) -> bool {
     SKIPPED_PATHS.iter().any(|name| path.ends_with(name))
+        // `encrypted::queue_forgotten` cleans the state of a sync.
+        || (path.ends_with("sync") && path.with_file_name("seed/private.key").exists())
         || disk::is_visible_with(path, "blobs")
         || (is_kept_for_undo(path) && (disk::is_visible_with(path, "pending") || is_large(path)))
 }
@@ -173,11 +178,11 @@ pub fn survey(files: &[PathBuf], scrub: &Scrub) -> io::Result<Survey> {
 
 pub fn erase(file: &Path, scrub: &Scrub, settings: &Settings) -> io::Result<()> {
     let Some(old) = disk::optional(fs::read(file)).at(file)? else { return Ok(()) };
-    let mut new = scrubbed(file, &old, scrub);
-    if disk::is_visible_with(file, "jsonl") {
-        let lines = new.as_ref().unwrap_or(&old).split_inclusive(|byte| *byte == b'\n');
-        new = Some(lines.flat_map(without_sealed_reasoning).collect()).filter(|new| *new != old);
-    }
+    let new = if disk::is_visible_with(file, "jsonl") {
+        Some(scrubbed_record(&old, scrub)).filter(|new| *new != old)
+    } else {
+        scrubbed(file, &old, scrub)
+    };
     match new {
         None => {}
         // Delete an undo copy instead of editing it, since an undo must restore the exact content or nothing.
@@ -226,6 +231,12 @@ fn scrubbed(file: &Path, old: &[u8], scrub: &Scrub) -> Option<Vec<u8>> {
     (new != old).then_some(new)
 }
 
+/// Returns JSON lines without the phrases.
+pub fn scrubbed_record(lines: &[u8], scrub: &Scrub) -> Vec<u8> {
+    let scrubbed = |line| without_sealed_reasoning(&scrub.json_text(line, false));
+    lines.split_inclusive(|byte| *byte == b'\n').flat_map(scrubbed).collect()
+}
+
 /// Removes what a reasoning entry keeps for its provider. That is often encrypted, so it may hold the phrase
 /// unseen, and would bring it back to the model.
 fn without_sealed_reasoning(line: &[u8]) -> Vec<u8> {
@@ -246,7 +257,7 @@ fn is_schedule(file: &Path) -> bool {
 
 /// Removes the phrases from a schedule, except from its frontmatter and its calls' method names. The schedule
 /// needs those to work, and a year, a weekday or a method may match the phrase.
-fn scrubbed_schedule(old: &[u8], scrub: &Scrub) -> Vec<u8> {
+pub fn scrubbed_schedule(old: &[u8], scrub: &Scrub) -> Vec<u8> {
     let Ok(source) = text::decode(old) else { return scrub.note(old).into_owned() };
     let (header, body) = source.split_at(text::frontmatter_length(source.as_bytes()));
     let holds_calls =

@@ -3,7 +3,7 @@
 use futures_util::future::BoxFuture;
 
 use super::{Arguments, Context, Output, Parameter, Shortcut, Tool, ToolInfo};
-use crate::base::protocol::{Access, Baseline, Belief, Effect, Trend, wire_name};
+use crate::base::protocol::{Access, Baseline, Belief, CallerRole, Effect, Trend, wire_name};
 use crate::base::text;
 use crate::device::plexus::key::{self, Key};
 
@@ -14,6 +14,8 @@ const OUTSIDE: [Key; 3] = [key::FOCUS_TITLE, key::INHIBITORS, key::PERIPHERALS];
 const OUTSIDE_SOURCE: &str = "the names of windows, programs and devices";
 /// The key that asks for the baselines.
 const USUAL: &str = "usual";
+/// The key that asks for the devices of an encrypted sync.
+const DEVICES: &str = "devices";
 
 impl Tool for Body {
     fn info(&self) -> ToolInfo {
@@ -54,6 +56,11 @@ async fn report_beliefs(arguments: &Arguments, context: &Context) -> Output {
         let lines = baseline_lines(&body.baselines(), context);
         return Ok(text::fit_lines(lines.into_iter(), context.room, "The user has turned learning off.", ""));
     }
+    let devices =
+        if ["", DEVICES].contains(&&*wanted) { describe_devices(context).await } else { Vec::new() };
+    if wanted == DEVICES {
+        return Ok(text::fit_lines(devices.into_iter(), context.room, "I know of no other device.", ""));
+    }
     let keys = match Key::named(&wanted) {
         Ok(key) => vec![key],
         Err(fault) => {
@@ -77,9 +84,16 @@ async fn report_beliefs(arguments: &Arguments, context: &Context) -> Output {
     let unknown = text::list(beliefs.iter().filter(|(_, it)| it.value.is_none()).map(|(key, _)| key.name));
     let known = beliefs.iter().filter_map(|(key, belief)| line(*key, belief));
     let lines = known.chain((!unknown.is_empty()).then(|| format!("Unknown: {unknown}")));
+    let lines = lines.chain(devices.into_iter().map(|device| format!("device {device}")));
     let hint = format!("The key \"{USUAL}\" tells what is usual here, and what departs from it.");
     let lines = lines.chain((wanted.is_empty() && body.is_learning()).then_some(hint));
     Ok(text::fit_lines(lines, context.room, "", "name a key for one of them"))
+}
+
+/// An app may read this device's beliefs, but not where else the user is.
+async fn describe_devices(context: &Context) -> Vec<String> {
+    let is_own = matches!(context.delegate.role, CallerRole::Agent | CallerRole::Background);
+    if is_own { context.turn.devices().await } else { Vec::new() }
 }
 
 fn baseline_lines(baselines: &[Baseline], context: &Context) -> Vec<String> {

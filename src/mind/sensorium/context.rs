@@ -87,6 +87,9 @@ pub trait TurnHandle: Send + Sync {
     /// Returns a name that is not the agent's own, if `text` would give it one in the memory file `path`.
     fn other_name_in(&self, path: &str, text: &str) -> Option<String>;
 
+    /// Returns a line for each device that the agent is synced to.
+    fn devices(&self) -> BoxFuture<'_, Vec<String>>;
+
     fn consult(&self, agent: String, question: String) -> BoxFuture<'_, Report>;
 
     fn compact(&self, strategy: Strategy) -> BoxFuture<'_, Output>;

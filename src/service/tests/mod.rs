@@ -1,6 +1,7 @@
 //! Tests that simulate weeks of the running service in seconds.
 
 mod departures;
+mod devices;
 mod heartbeats;
 mod limits;
 mod notices;

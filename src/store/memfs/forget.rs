@@ -94,7 +94,10 @@ impl Repo {
     }
 
     /// Returns the files to delete entirely: those that contain a phrase now, or ever had one in their name.
-    fn files_to_delete(&self, tip: Oid, scrub: &Scrub) -> Result<Vec<PathBuf>> {
+    pub(super) fn files_to_delete(&self, tip: Oid, scrub: &Scrub) -> Result<Vec<PathBuf>> {
+        if scrub.extent != Extent::File {
+            return Ok(Vec::new());
+        }
         let mut to_delete = BTreeSet::new();
         for commit in rewrite::oldest_first(&self.git, tip, None)? {
             let commit = self.git.find_commit(commit)?;
@@ -119,8 +122,7 @@ impl Repo {
         if self.find(scrub)?.samples.is_empty() {
             return Ok(());
         }
-        let to_delete =
-            if scrub.extent == Extent::File { self.files_to_delete(old, scrub)? } else { Vec::new() };
+        let to_delete = self.files_to_delete(old, scrub)?;
         self.forget_in_other_refs(scrub, &to_delete)?;
         let new = self.with_packed_writes(|git| {
             let rewritten =

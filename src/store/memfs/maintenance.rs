@@ -17,6 +17,8 @@ use crate::base::sync::blocking;
 const DEBOUNCE: Duration = Duration::from_millis(300);
 /// The threshold for packing. Each loose object takes at least a disk block, and a commit adds about five.
 const MAX_LOOSE_OBJECTS: usize = 1000;
+/// The other threshold for packing. An encrypted sync adds a pack of two files for each change that it receives.
+const MAX_PACK_FILES: usize = 100;
 
 impl MemFs {
     /// Commits external edits forever.
@@ -53,7 +55,8 @@ impl MemFs {
         is_idle: impl Fn() -> F,
     ) {
         let dirs = self.dirs.clone();
-        if !blocking(move || dirs.iter().any(|dir| has_many_loose_objects(dir))).await {
+        if !blocking(move || dirs.iter().any(|dir| has_many_loose_objects(dir) || has_many_packs(dir))).await
+        {
             return;
         }
         tokio::time::sleep(quiet_period).await;
@@ -95,4 +98,8 @@ fn has_many_loose_objects(dir: &Path) -> bool {
         disk::children(&dir.join(format!(".git/objects/{shard:02x}"))).map_or(0, |objects| objects.len())
     };
     (0..16).map(count).sum::<usize>() * 16 > MAX_LOOSE_OBJECTS
+}
+
+fn has_many_packs(dir: &Path) -> bool {
+    disk::children(&dir.join(".git/objects/pack")).is_ok_and(|files| files.len() > MAX_PACK_FILES)
 }

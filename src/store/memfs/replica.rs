@@ -158,6 +158,6 @@ fn trees_match(git: &Repository, rewriter: &mut Rewriter<'_>, [one, other]: [Oid
 }
 
 /// Maps the original id of each commit that `tip` has and `seen` lacks to its current id.
-fn by_origin(git: &Repository, tip: Oid, seen: Option<Oid>) -> Result<HashMap<Oid, Oid>> {
+pub(super) fn by_origin(git: &Repository, tip: Oid, seen: Option<Oid>) -> Result<HashMap<Oid, Oid>> {
     oldest_first(git, tip, seen)?.into_iter().map(|id| Ok((origin(&git.find_commit(id)?), id))).collect()
 }

@@ -23,6 +23,8 @@ use crate::base::mask::Mask;
 use crate::base::protocol::{AgentId, Error, Result, TurnId};
 use crate::base::sync::delay_exit;
 
+/// The namespace that `git verify-commit` expects of an SSH signature.
+pub const GIT_SIGNATURES: &str = "git";
 pub const OWNER: &str = "owner@souveraine.local";
 /// The email suffix of every commit author that the service creates.
 pub const DOMAIN: &str = "@souveraine.local";
@@ -222,7 +224,7 @@ impl Repo {
             &git.find_tree(tree)?,
             &parents.iter().collect::<Vec<_>>(),
         )?;
-        let signature = self.signer.seed.sign_commit(&unsigned)?;
+        let signature = self.signer.seed.sign(GIT_SIGNATURES, &unsigned)?;
         Ok(git.commit_signed(&String::from_utf8_lossy(&unsigned), signature.trim_end(), None)?)
     }
 
@@ -375,5 +377,9 @@ pub fn configure_libgit2() {
         unsafe {
             libgit2_sys::git_libgit2_opts(libgit2_sys::GIT_OPT_ENABLE_FSYNC_GITDIR.cast_signed(), 1);
         }
+        // It keeps each pack open, and an encrypted sync can add more packs than a process may have files.
+        #[expect(unsafe_code)]
+        // SAFETY: it is set before any repository is open.
+        let _ = unsafe { git2::opts::set_mwindow_file_limit(64) };
     });
 }

@@ -43,7 +43,7 @@ impl Repo {
         Ok(result)
     }
 
-    pub(super) fn add_pack(&self, pack: &[u8]) -> Result<()> {
+    pub fn add_pack(&self, pack: &[u8]) -> Result<()> {
         /// The size of an empty pack: a header and a checksum.
         const EMPTY: usize = 32;
         if pack.len() != EMPTY {

@@ -4,9 +4,8 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use git2::Oid;
-use ssh_key::{PublicKey, SshSig};
 
-use super::repo::Repo;
+use super::repo::{GIT_SIGNATURES, Repo};
 use crate::base::protocol::{Result, UnknownSigner};
 use crate::base::{disk, identity};
 
@@ -81,8 +80,6 @@ impl Repo {
     /// Returns the key that signed a commit, if the signature is valid.
     fn signing_key(&self, commit: Oid) -> Option<String> {
         let (signature, content) = self.git.extract_signature(&commit, None).ok()?;
-        let signature = SshSig::from_pem(&*signature).ok()?;
-        let key = PublicKey::from(signature.public_key().clone());
-        key.verify("git", &content, &signature).ok().and(key.to_openssh().ok())
+        identity::signer_of(GIT_SIGNATURES, &content, &signature)
     }
 }

@@ -36,7 +36,7 @@ pub use vectors::{Coverage, Embedding, Unembedded};
 use vectors::{Similarities, VectorFile};
 pub use words::{excerpt, shared_terms};
 
-use crate::base::protocol::{AgentId, Error, Hit, Result};
+use crate::base::protocol::{AgentId, ConversationId, Error, Hit, Result};
 
 /// How much is indexed while the lock is held. A turn waits for at most this much.
 const BATCH_BYTES: usize = 2 << 20;
@@ -149,6 +149,13 @@ impl Recall {
                 Ok(is_current)
             })?;
         }
+        Ok(())
+    }
+
+    /// Has a conversation indexed from its start again, since the index only follows what is appended.
+    pub fn reindex(&self, corpus: &Corpus, id: &ConversationId) -> Result<()> {
+        self.with_index(corpus, |index, _| update::remove_conversation(index, corpus, id))?;
+        corpus.conversations.mark_changed(id);
         Ok(())
     }
 

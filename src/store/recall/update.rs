@@ -41,6 +41,13 @@ pub struct Backlog {
     has_failed: bool,
 }
 
+pub fn remove_conversation(index: &Index, corpus: &Corpus, id: &ConversationId) -> Result<(), Error> {
+    let transaction = index.database.unchecked_transaction()?;
+    Update { index, corpus, agent: index.agent(corpus.agent())?, budget: 0 }
+        .remove_named(CONVERSATION, id)?;
+    Ok(transaction.commit()?)
+}
+
 impl Backlog {
     /// Scans for changes, and indexes about `budget` bytes. Returns how many sources remain.
     pub fn advance(

@@ -89,7 +89,7 @@ impl Conversations {
         self.incognito.locked().get(id).map_or_else(|| Blobs::InMemory(Arc::default()), |it| it.blobs.clone())
     }
 
-    fn blob_dir(&self, id: &ConversationId) -> PathBuf {
+    pub(super) fn blob_dir(&self, id: &ConversationId) -> PathBuf {
         self.dir.join(format!("{id}.blobs"))
     }
 
@@ -171,7 +171,7 @@ impl Conversations {
         let file = self.path(id);
         let blobs = self.blob_dir(id);
         if id.is_ordinary() {
-            Lines::open(&self.dir.with_file_name(DELETED_FILE))?.append(&[id])?;
+            self.mark_deleted(std::slice::from_ref(id))?;
         }
         if self.current.locked().take_if(|current| current == id).is_some() {
             disk::remove(&self.current_file)?;
@@ -179,6 +179,10 @@ impl Conversations {
         disk::optional(std::fs::remove_dir_all(&blobs)).at(&blobs)?;
         disk::optional(disk::remove(&file.with_added_extension("torn")))?;
         disk::optional(disk::remove(&file)).map(drop)
+    }
+
+    pub fn mark_deleted(&self, ids: &[ConversationId]) -> io::Result<()> {
+        Lines::open(&self.dir.with_file_name(DELETED_FILE))?.append(ids)
     }
 
     pub fn deleted(&self) -> io::Result<BTreeSet<ConversationId>> {

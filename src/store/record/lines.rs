@@ -44,8 +44,13 @@ impl Lines {
             serde_json::to_writer(&mut bytes, value)?;
             bytes.push(b'\n');
         }
+        self.append_bytes(&bytes)
+    }
+
+    /// Like `append`, for whole lines that are JSON already.
+    pub fn append_bytes(&mut self, bytes: &[u8]) -> io::Result<()> {
         let length = self.file.metadata().at(&self.path)?.len();
-        let written = self.file.write_all(&bytes).and_then(|()| self.file.sync_data());
+        let written = self.file.write_all(bytes).and_then(|()| self.file.sync_data());
         if written.is_err() {
             // A full disk can leave half a line, which would corrupt the next one.
             let _ = self.file.set_len(length);
@@ -93,6 +98,11 @@ impl Backwards {
     pub fn open(path: &Path) -> io::Result<Self> {
         let file = File::open(path).at(path)?;
         Ok(Self { unread: file.metadata().at(path)?.len(), file, buffer: Some(Vec::new()) })
+    }
+
+    /// Returns the offset at which the line that was read last begins.
+    pub fn offset(&self) -> u64 {
+        self.buffer.as_ref().map_or(0, |before| self.unread + before.len() as u64 + 1)
     }
 }
 

@@ -3,6 +3,7 @@
 mod conversations;
 mod import;
 mod lines;
+mod replica;
 mod upgrade;
 
 use std::io;
@@ -13,6 +14,7 @@ use std::sync::{Arc, Mutex};
 pub use conversations::{Conversations, DELETED_FILE, FORMAT_FILE};
 pub use import::ForeignConversation;
 pub use lines::{Backwards, Lines};
+pub use replica::{Cursor, Merge, Unsent};
 use serde::de::DeserializeOwned;
 
 use crate::base::clock::Clock;

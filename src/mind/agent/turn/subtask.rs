@@ -110,6 +110,10 @@ impl TurnHandle for RunningTurn {
         naming::unknown_name(text, &self.agent.profile()).map(str::to_owned)
     }
 
+    fn devices(&self) -> BoxFuture<'_, Vec<String>> {
+        Box::pin(self.agent.describe_devices())
+    }
+
     fn consult(&self, agent: String, question: String) -> BoxFuture<'_, Report> {
         Box::pin(async move {
             let registry = self.agent.services.agents().ok_or_else(|| plain(STOPPING))?;
@@ -264,7 +268,7 @@ impl RunningTurn {
             app_tools: Vec::new(),
             subtasks: parent.subtasks.clone(),
         };
-        let now = agent.opening_context(&origin.path_policy, &origin.delegate.role);
+        let now = agent.opening_context(&origin.path_policy, &origin.delegate.role).await;
         let turn = agent
             .begin_subtask(conversation, origin, vec![now, task])
             .await
