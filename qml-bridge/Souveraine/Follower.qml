@@ -88,14 +88,12 @@ Scope {
 
     Connections {
         function onReceived(path: string, name: string, args: var): void {
+            const member = path === root.path && /^Agent1\.(Text|Reasoning|Progress|Recorded)$/.exec(name)?.[1];
             if (name === "Agent1.Synced" && path === root.path && args[0] === root.conversation)
                 own.catchUp();
-            const member = /^Agent1\.(Text|Reasoning|Progress|Recorded)$/.exec(name)?.[1];
-            if (path !== root.path || !member)
-                return;
-            if (own.queued)
+            else if (member && own.queued)
                 own.queued.push([member, args]);
-            else
+            else if (member)
                 own.apply(member, args);
         }
 
