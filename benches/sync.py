@@ -13,6 +13,7 @@ import time
 from pathlib import Path
 
 from peer import seed
+
 from service import NO_PASSES, Service, running  # type: ignore[import-not-found]
 
 TINY = "--tiny" in sys.argv
