@@ -79,6 +79,8 @@ impl Agent {
                     .into(),
             ));
         }
+        // The owner may have written there, so an app that began the conversation must be checked for it from now on.
+        self.labels.try_change(|all| all.get_mut(id).map(|label| label.is_shared = true)).await.1?;
         let reindexes = merge.rewrites_file();
         let reindex = async || {
             let id = id.clone();

@@ -201,3 +201,19 @@ async fn a_device_that_loses_its_state_or_a_record_gets_all_back_from_the_remote
     }
     assert_eq!(phone.said().await, ["First", "More", "More"]);
 }
+
+#[tokio::test]
+async fn an_app_loses_its_conversation_when_the_owner_writes_there_on_another_device() {
+    let (laptop, phone, _remote) = pair().await;
+    let _server = laptop.start().await;
+    let api = laptop.api("chat").await;
+    api.ok("POST @/messages", json!({"input": "Hello"})).await;
+    let conversation = laptop.conversations().await.into_keys().next().unwrap();
+    let route = format!("POST /v1/conversations/{conversation}/messages");
+    assert_eq!(api.send(&route, json!({"input": "Still mine"})).await.0, 200);
+    sync_all(&[&laptop, &phone]).await;
+
+    phone.ok(&["ask", "--conversation", &conversation, "My own words"]).await;
+    sync_all(&[&phone, &laptop]).await;
+    assert_eq!(api.send(&route, json!({"input": "What did they say?"})).await.0, 403);
+}
