@@ -114,3 +114,13 @@ async fn the_brief_has_the_days_facts_and_comes_even_if_the_model_fails() {
         "Fair\nMissed:\n• Pills\nTodos:\n• Buy clay",
     );
 }
+
+#[tokio::test]
+async fn a_heartbeat_of_an_agent_that_has_them_switched_off_says_so() {
+    let (rig, _server, _) = Rig::running().await;
+    rig.ok(&["agent", "set", "--pass", "heartbeat=off"]).await;
+    let receipt = rig.ok(&["schedule", "heartbeat", "in 2 hours", "Check the backup"]).await;
+    assert_has(&receipt, "turned off for this agent");
+    let trial = rig.run(&["schedule", "try", "backup"]).await;
+    assert_has(&(trial.out + &trial.err), "turned off for this agent");
+}

@@ -212,9 +212,9 @@ impl Schedules {
         }
         let mut notes = Vec::from_iter(note);
         if job.task.kind() == ScheduleKind::Heartbeat
-            && !self.base.settings().config.consciousness.heartbeats_enabled
+            && let Some(place) = self.heartbeats_off(&job.agent)
         {
-            notes.push("Heartbeats are turned off in the config, so it does not run.".into());
+            notes.push(format!("Heartbeats are turned off {place}, so it does not run."));
         }
         if job.task.kind() == ScheduleKind::Reminder
             && Box::pin(self.notices.health()).await.is_some_and(|server| server.health != Health::Live)

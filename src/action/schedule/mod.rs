@@ -19,7 +19,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 pub use add::NewJob;
 use jiff::Timestamp;
@@ -50,6 +50,8 @@ const RUN_LOG: &str = "schedules.json";
 /// The subfolder of an agent's schedules that holds the jobs awaiting the owner's approval.
 pub const HELD: &str = "held";
 
+type AgentTest = Box<dyn Fn(&AgentId) -> bool + Send + Sync>;
+
 pub struct Schedules {
     base: Base,
     body: Arc<Body>,
@@ -64,6 +66,8 @@ pub struct Schedules {
     /// The jobs that wait for a trial run, by id.
     trials: Mutex<BTreeMap<String, Job>>,
     trial_asked: Notify,
+    /// Tells whether an agent's own settings allow heartbeats. It is set once the agents are loaded.
+    pub allows_heartbeats: OnceLock<AgentTest>,
 }
 
 /// The parsed jobs, and the files that failed to parse, each with its error.
@@ -88,6 +92,7 @@ impl Schedules {
             calendars,
             trials: Mutex::default(),
             trial_asked: Notify::new(),
+            allows_heartbeats: OnceLock::new(),
             trail,
             is_running: AtomicBool::new(false),
             unwatched: Mutex::default(),
@@ -159,6 +164,14 @@ impl Schedules {
         let agents = [agent.to_owned()];
         let now = self.base.clock.now();
         blocking(move || JobFiles::read(&folder, &agents, now.time_zone())).await
+    }
+
+    /// Returns where an agent's heartbeats are turned off, if they are.
+    fn heartbeats_off(&self, agent: &AgentId) -> Option<&'static str> {
+        if !self.base.settings().config.consciousness.heartbeats_enabled {
+            return Some("in the config");
+        }
+        self.allows_heartbeats.get().is_some_and(|allows| !allows(agent)).then_some("for this agent")
     }
 
     fn sources(&self) -> watchers::Sources {

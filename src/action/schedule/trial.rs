@@ -49,8 +49,8 @@ impl Schedules {
             return Err(RefusalCode::Unavailable.because(format!("no service is running. {HOW_TO_START}")));
         }
         let is_rule = job.task.kind() == ScheduleKind::Rule;
-        if !is_rule && !self.base.settings().config.consciousness.heartbeats_enabled {
-            return Err(RefusalCode::Unavailable.because("heartbeats are turned off in the config"));
+        if !is_rule && let Some(place) = self.heartbeats_off(&job.agent) {
+            return Err(RefusalCode::Unavailable.because(format!("heartbeats are turned off {place}")));
         }
         // What the owner approved for one occasion needs their consent on another.
         let summary = format!("Run {name} now, as a trial:\n{}", job.text);
