@@ -5,6 +5,7 @@
 use std::ops::Range;
 
 use super::Profile;
+use crate::base::scrub::MARK;
 
 /// The files in which the agent is described. Names elsewhere are other people's.
 pub const OWN_FILES: [&str; 2] = ["system/persona.md", "system/identity.md"];
@@ -52,7 +53,9 @@ pub fn with_one_name(text: &str, profile: &Profile) -> String {
 }
 
 fn known_names(profile: &Profile) -> impl Iterator<Item = &str> {
-    [&profile.name].into_iter().chain(&profile.former_names).map(String::as_str).filter(|it| !it.is_empty())
+    // A former name that was forgotten is now the mark, which also stands for other things.
+    let former = profile.former_names.iter().filter(|name| !name.contains(MARK));
+    [&profile.name].into_iter().chain(former).map(String::as_str).filter(|it| !it.is_empty())
 }
 
 /// Finds the capitalized words after each statement of a name. Only the first few count, to bound the work.
@@ -88,7 +91,9 @@ fn starts_with_name(text: &str, name: &str) -> bool {
 fn states_name(before: &str) -> bool {
     let before = before.trim_end_matches(MARKUP);
     let label = before.strip_suffix(':').and_then(|it| strip_words(it.trim_end_matches(MARKUP), "name"));
-    label.is_some_and(|rest| starts_line(rest.trim_end_matches(MARKUP)))
+    // A later label, or one in a later section, is somebody else's.
+    let is_first = |rest: &str| !rest.contains("\n#") && !rest.to_ascii_lowercase().contains("name:");
+    label.is_some_and(|rest| starts_line(rest.trim_end_matches(MARKUP)) && is_first(rest))
         || STATEMENTS.iter().any(|words| strip_words(before, words).is_some())
 }
 
@@ -117,7 +122,7 @@ mod tests {
 
     fn profile(name: &str) -> Profile {
         let mut profile = Profile::new(name, jiff::Timestamp::UNIX_EPOCH).unwrap();
-        profile.former_names.push("Sam".into());
+        profile.former_names.extend(["Sam".into(), MARK.into()]);
         profile
     }
 
@@ -137,7 +142,9 @@ mod tests {
         for text in [
             "I am British. I used to be Sam. Samples bore me. My name is a secret.",
             "The cat's name: Tom\nNickname: Boss\nSee notes.Sam",
-            "My name is Sam 2. I am Sam 2.",
+            "My name is Sam 2. I am Sam 2. [forgotten] likes tea.",
+            "# Me\n## My human\n- Name: Anna\nAnna likes tea.",
+            "Name: Sam 2\nHuman:\n- Name: Anna",
         ] {
             assert_eq!(with_one_name(text, &profile("Sam 2")), text);
             assert_eq!(unknown_name(text, &profile("Sam 2")), None);

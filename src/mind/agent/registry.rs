@@ -238,7 +238,7 @@ impl AgentRegistry {
     pub async fn adopt(&self, agent: &Agent, mut profile: Profile) -> Result<()> {
         let _changing = self.changing.lock().await;
         if self.check_name_is_free(&profile).is_err() {
-            profile.name = agent.profile().name;
+            profile.rename(agent.profile().name);
         }
         let dir = self.factory.base.folder.profile(&agent.id);
         *agent.profile.locked() = blocking(move || profile.save(&dir).map(|()| profile)).await?;

@@ -109,10 +109,11 @@ impl Continuity {
         }
         let names = self.registry.all().into_iter().map(|agent| agent.profile().name);
         let matching_names = names.filter(|name| scrub.finds(name.as_bytes()));
-        findings.unreached.extend(
-            matching_names
-                .map(|name| format!("the name of the agent {name}, which `agent set --rename` changes")),
-        );
+        findings.unreached.extend(matching_names.map(|name| {
+            format!(
+                "the name of the agent {name}, until you rename it with `agent set --rename` and forget again"
+            )
+        }));
         if self.base.settings().config.push.show_text {
             findings
                 .unreached

@@ -13,7 +13,7 @@ type Fields = BTreeMap<String, Value>;
 
 /// The one field whose own fields are merged separately, as `llm_config.model` is.
 const NESTED: &str = "llm_config";
-const NAME: &str = "name";
+const NAMES: [&str; 2] = ["name", "former_names"];
 
 /// Returns the fields as the other devices should have them. An `alias` stands for the name in `base`.
 pub fn of(profile: &Profile, alias: Option<&String>, base: &Fields) -> Fields {
@@ -23,7 +23,8 @@ pub fn of(profile: &Profile, alias: Option<&String>, base: &Fields) -> Fields {
     fields.extend(nested.into_iter().map(|(key, value)| (format!("{NESTED}.{key}"), value)));
     fields.retain(|key, value| key != "id" && !value.is_null());
     if alias == Some(&profile.name) {
-        fields.extend(base.get(NAME).map(|name| (NAME.to_owned(), name.clone())));
+        fields.retain(|key, _| !NAMES.contains(&&**key));
+        fields.extend(NAMES.iter().filter_map(|key| Some(((*key).to_owned(), base.get(*key)?.clone()))));
     }
     fields
 }
