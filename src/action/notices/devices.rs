@@ -160,10 +160,10 @@ impl Notices {
         self.posted.notify_one();
     }
 
-    pub(super) fn is_held(&self, notice: &Notice) -> bool {
-        let now = self.now();
-        self.holds.locked().get(&notice.id).is_some_and(|hold| (hold.began..hold.until).contains(&now))
-            && self.is_away()
+    /// Returns when a notice's hold ends, if it is held. The user's return ends it at once.
+    pub(super) fn held_until(&self, notice: &Notice) -> Option<Timestamp> {
+        let hold = self.holds.locked().get(&notice.id).map(|hold| hold.began..hold.until)?;
+        (hold.contains(&self.now()) && self.is_away()).then_some(hold.end)
     }
 
     /// Returns when the first hold ends that has not ended by `after`.

@@ -223,7 +223,7 @@ impl Notices {
         let is_outdated = notice.shown.as_ref().is_some_and(|shown: &Shown| {
             Some(shown.server.as_str()) != server || shown.is_veiled != self.hides_text(notice)
         });
-        if (!notice.is_due(self.now()) || self.is_held(notice)) && !is_outdated {
+        if (!notice.is_due(self.now()) || self.held_until(notice).is_some()) && !is_outdated {
             return false;
         }
         let is_urgent = notice.is_reminder() || notice.is_critical() || self.is_exposed(notice);

@@ -136,6 +136,10 @@ impl Push {
     /// Returns the outbox's notices, with one for each consent request that is open.
     async fn waiting_notices(&self) -> Vec<Notice> {
         let mut notices = self.notices.outbox.read(|outbox| outbox.0.clone()).await;
+        // A reminder that is left to another device is not unseen yet.
+        for notice in &mut notices {
+            notice.due = self.notices.held_until(notice).or(notice.due);
+        }
         // The outbox lacks a request while there is no notification server, or while a client shows it, even if
         // that is behind a locked screen.
         let gate = &self.notices.gate;
