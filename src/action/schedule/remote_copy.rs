@@ -21,7 +21,7 @@ impl RemoteCopy {
         format!("{}@{}", self.original, self.remote)
     }
 
-    fn parse(name: &str) -> Option<Self> {
+    pub fn parse(name: &str) -> Option<Self> {
         let (original, remote) = name.split_once('@')?;
         let is_plain = |part: &str| !part.is_empty() && !part.contains(['/', '.', '@', '\0']);
         (is_plain(original) && is_plain(remote) && name.len() <= MAX_NAME_BYTES)

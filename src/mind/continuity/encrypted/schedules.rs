@@ -1,7 +1,8 @@
 //! Syncs schedule files. Every function blocks on disk I/O.
 //!
 //! A reminder at a time runs on every device. A heartbeat, or a reminder that waits for something on its device,
-//! runs on one, and is held on the others. Rules and undos act on a device, and are not synced.
+//! runs on one, and is held on the others. Rules and undos act on a device, and are not synced. Nor is the copy of a
+//! remote's reminder, since the remote's name means something only here.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
@@ -10,7 +11,7 @@ use std::path::{Path, PathBuf};
 use jiff::tz::TimeZone;
 
 use super::shared::{self, Outcome, RunsOn, Schedule};
-use crate::action::schedule::{HELD, Job, Task};
+use crate::action::schedule::{HELD, Job, RemoteCopy, Task};
 use crate::base::disk::{self, At};
 use crate::base::protocol::AgentId;
 use crate::base::text;
@@ -58,12 +59,15 @@ impl ScheduleFolder {
     }
 
     fn shareable(&self, file: &Path) -> Option<Job> {
-        Job::read(&self.agent, file, &self.zone).ok().filter(|job| {
-            matches!(
-                job.task,
-                Task::Reminder { .. } | Task::Brief | Task::Heartbeat { by_subconscious: false }
-            )
-        })
+        Job::read(&self.agent, file, &self.zone)
+            .ok()
+            .filter(|job| RemoteCopy::parse(&job.name).is_none())
+            .filter(|job| {
+                matches!(
+                    job.task,
+                    Task::Reminder { .. } | Task::Brief | Task::Heartbeat { by_subconscious: false }
+                )
+            })
     }
 
     /// Makes the changes that lead from `base` to `theirs`. A schedule whose text both sides changed is kept twice.

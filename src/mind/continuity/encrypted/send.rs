@@ -6,6 +6,7 @@ use git2::Oid;
 use jiff::SignedDuration;
 
 use super::batch::{Batch, Header, Writer};
+use super::devices::MemberChanges;
 use super::fault::{Attempt, Fault};
 use super::forgetting::Forgotten;
 use super::items::{Outgoing, REPOSITORIES};
@@ -14,7 +15,8 @@ use super::shared::Shared;
 use super::state::{Position, Pushed, State};
 use super::transfer::Transfer;
 use super::{EncryptedSync, branches, keys, settings};
-use crate::base::protocol::{ConversationId, Result};
+use crate::action::schedule::RemoteCopy;
+use crate::base::protocol::{ConversationId, JoinRequest, Result};
 use crate::base::sync::blocking;
 use crate::mind::continuity::remote::{self, Branches};
 use crate::store::memfs::Store;
@@ -27,6 +29,16 @@ const DONE_KEPT: SignedDuration = SignedDuration::from_hours(90 * 24);
 
 /// The branches to change on the remote, each with its new commit, or `None` to delete it.
 type Updates = BTreeMap<String, Option<Oid>>;
+
+/// What the next batch will bring about.
+struct Draft {
+    next: Shared,
+    sequence: u64,
+    is_snapshot: bool,
+    updates: Updates,
+    phrases: Vec<Forgotten>,
+    members: MemberChanges,
+}
 
 impl EncryptedSync<'_> {
     /// `received` is the repository with the log's end, or `None` if the remote has no log to go on with.
@@ -41,12 +53,51 @@ impl EncryptedSync<'_> {
             Some(transfer) => transfer,
             None => Transfer::begin(&self.continuity.base.folder, None).await?,
         };
+        let mut draft = self.draft(&transfer, state, branches, has_log).await?;
+        let (outgoing, cursors) = self.outgoing(&mut draft.next, state, draft.is_snapshot).await?;
+        let has_news =
+            draft.is_snapshot || !outgoing.turns.is_empty() || draft.next.differs_in_content(&state.shared);
+        let has_changes = has_news || draft.next != state.shared || !draft.updates.is_empty();
+        let is_report_due = self.report_device(&mut draft.next, draft.sequence).await?;
+        let is_open = |it: &JoinRequest| !draft.updates.contains_key(&branches::of_request(&it.public_key));
+        self.report.requests = branches::requests(branches).into_iter().filter(is_open).collect();
+        if !has_changes && !is_report_due {
+            return Ok(());
+        }
+
+        let batch = self.write_batch(&transfer, state, &draft, outgoing).await?;
+        self.push(&transfer, &batch, &draft, branches).await?;
+        *state = State {
+            position: Some(state.position.take().unwrap_or_default().after(&batch)),
+            shared: draft.next,
+            cursors,
+            alias: state.alias.take(),
+            owes_snapshot: false,
+            owes_recovery_key: state.owes_recovery_key && draft.members.recovery_key.is_none(),
+        };
+        self.report.sent |= has_news || !draft.members.notes.is_empty();
+        self.report.recovery_key = draft.members.recovery_key;
+        self.report.notes.extend(draft.members.notes);
+        self.save(state).await?;
+        Ok(self.mark_sent(draft.phrases).await?)
+    }
+
+    async fn draft(
+        &self,
+        transfer: &Transfer,
+        state: &State,
+        branches: &Branches,
+        has_log: bool,
+    ) -> Attempt<Draft> {
         let mut next = state.shared.clone();
         let needs_recovery_key =
             self.options.new_recovery_key || (state.owes_recovery_key && !self.options.is_automatic);
-        let roster = self.change_members(&transfer, &mut next, branches, has_log, needs_recovery_key).await?;
+        let members = self.change_members(transfer, &mut next, branches, has_log, needs_recovery_key).await?;
         let phrases = self.unsent_phrases(&next).await?;
-        let mut updates = self.pass_on(&transfer, &phrases, &mut next).await?;
+        let mut updates = self.pass_on(transfer, &phrases, &mut next).await?;
+        updates.extend(
+            members.answered.iter().cloned().chain(leftovers(branches, &next)).map(|name| (name, None)),
+        );
         self.gather(&mut next, state).await?;
         // A new member cannot read the old log, and what was erased must leave it.
         let is_snapshot = !has_log
@@ -55,37 +106,8 @@ impl EncryptedSync<'_> {
             || !phrases.is_empty()
             || next.deleted != state.shared.deleted
             || (self.options.max_bytes.is_none() && state.position.as_ref().is_some_and(Position::is_long));
-        let (outgoing, cursors) = self.outgoing(&mut next, state, is_snapshot).await?;
-        let has_news = is_snapshot || !outgoing.turns.is_empty() || next.differs_in_content(&state.shared);
         let sequence = state.position.as_ref().map_or(1, |position| position.sequence.saturating_add(1));
-        let is_report_due = self.report_device(&mut next, sequence).await?;
-        updates
-            .extend(roster.answered.into_iter().chain(leftovers(branches, &next)).map(|name| (name, None)));
-        self.report.requests = branches::requests(branches);
-        self.report
-            .requests
-            .retain(|request| !updates.contains_key(&branches::of_request(&request.public_key)));
-        let is_unchanged = Shared { devices: state.shared.devices.clone(), ..next.clone() } == state.shared;
-        if !has_news && !is_report_due && is_unchanged && updates.is_empty() {
-            return Ok(());
-        }
-
-        let batch = self.write_batch(&transfer, state, &next, outgoing, sequence, is_snapshot).await?;
-        if self.options.max_bytes.is_some_and(|max| batch.bytes > max) {
-            return Err(Fault::TooLarge);
-        }
-        let (dir, has_recovery_key) = (self.dir.clone(), roster.recovery_key.is_some());
-        let pushed = Pushed { digest: batch.digest.clone(), has_recovery_key };
-        blocking(move || pushed.save(&dir)).await?;
-        self.push(&transfer, batch.commit, updates, branches).await?;
-        self.report.sent |= has_news || !roster.notes.is_empty();
-        self.report.recovery_key = roster.recovery_key;
-        self.report.notes.extend(roster.notes);
-        let position = Some(state.position.take().unwrap_or_default().after(&batch));
-        let (alias, owes_recovery_key) = (state.alias.take(), state.owes_recovery_key && !has_recovery_key);
-        *state = State { position, shared: next, cursors, alias, owes_snapshot: false, owes_recovery_key };
-        self.save(state).await?;
-        Ok(self.mark_sent(phrases).await?)
+        Ok(Draft { next, sequence, is_snapshot, updates, phrases, members })
     }
 
     /// Encrypts each phrase to each other device, on a branch that the device deletes once it has read it.
@@ -133,6 +155,7 @@ impl EncryptedSync<'_> {
         let (folder, base) = (self.schedules(), std::mem::take(&mut next.schedules));
         next.schedules = blocking(move || folder.scan(&base)).await?;
         self.continuity.notices.share_reminders(&self.agent.id, &mut next.reminders, &mut next.done).await;
+        next.reminders.retain(|name, _| RemoteCopy::parse(name).is_none());
         next.done.retain(|_, time| self.now().duration_since(*time) < DONE_KEPT);
         self.exchange_turns(next).await
     }
@@ -168,11 +191,10 @@ impl EncryptedSync<'_> {
         &self,
         transfer: &Transfer,
         state: &State,
-        next: &Shared,
+        draft: &Draft,
         outgoing: Outgoing,
-        sequence: u64,
-        is_snapshot: bool,
     ) -> Result<Batch> {
+        let Draft { ref next, sequence, is_snapshot, .. } = *draft;
         let previous = state.position.as_ref().filter(|_| !is_snapshot);
         let parent = previous.map(|position| scratch::end_of(position.commit.parse()?)).transpose()?;
         let patch =
@@ -195,16 +217,24 @@ impl EncryptedSync<'_> {
     async fn push(
         &self,
         transfer: &Transfer,
-        batch: Oid,
-        mut updates: Updates,
+        batch: &Batch,
+        draft: &Draft,
         branches: &Branches,
-    ) -> Result<()> {
+    ) -> Attempt<()> {
+        if self.options.max_bytes.is_some_and(|max| batch.bytes > max) {
+            return Err(Fault::TooLarge);
+        }
+        let pushed =
+            Pushed { digest: batch.digest.clone(), has_recovery_key: draft.members.recovery_key.is_some() };
+        let dir = self.dir.clone();
+        blocking(move || pushed.save(&dir)).await?;
+        let (batch, mut updates) = (batch.commit, draft.updates.clone());
         let agent = self.agent.id.clone();
         let (end, notice) = transfer
             .with(move |scratch| Result::Ok((scratch.end(batch)?, scratch.store_notice(&agent)?)))
             .await?;
         updates.extend([(branches::LOG.to_owned(), Some(end)), (remote::MAIN.to_owned(), Some(notice))]);
-        self.remote.push_together(&transfer.dir, &updates, branches).await
+        Ok(self.remote.push_together(&transfer.dir, &updates, branches).await?)
     }
 }
 
