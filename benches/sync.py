@@ -78,7 +78,7 @@ def exchange(laptop: Service, phone: Service, remote: Path, message: str) -> lis
 def meets_target(years: int) -> bool:
     max_milliseconds, max_kilobytes = TARGETS[years]
     is_met = True
-    print(f"At {years} years:")
+    print(f"At {years}x:")
     with running(NO_PASSES) as laptop, running(NO_PASSES) as phone:
         remote = laptop.home / "remote.git"
         age(laptop, years)
@@ -91,4 +91,4 @@ def meets_target(years: int) -> bool:
 
 
 if missed := [years for years in TARGETS if not meets_target(years)]:
-    sys.exit(f"a sync costs too much at {missed} years")
+    sys.exit(f"a sync costs too much at {missed} times a year's data")

@@ -25,7 +25,7 @@ impl Repo {
     pub(super) fn advance(&mut self, to: Oid, old_history: OldHistory) -> Result<()> {
         let from = self.tip()?.unwrap_or(Oid::ZERO_SHA1);
         // Validate the tree before recording the move, which could otherwise never be completed.
-        snapshot::of(&self.git, Some(to))?;
+        snapshot::changed(&self.git, Some(to), self.tip()?)?;
         self.sync_objects()?;
         let mode = if old_history == OldHistory::Purged { "purge" } else { "keep" };
         disk::replace(&self.intent_file(), format!("{from} {to} {mode}\n"))?;
@@ -40,11 +40,16 @@ impl Repo {
             let to = to.parse::<Oid>()?;
             let tip = self.tip()?;
             // Otherwise the branch has moved already, or the user has moved it elsewhere with git.
+            let mut changed = None;
             if tip.unwrap_or(Oid::ZERO_SHA1) == from {
-                self.check_out(tip, to)?;
+                changed = Some(self.check_out(tip, to)?);
                 self.git.reference_matching(&recover::branch(&self.git)?, to, true, from, "Advance")?;
+                self.clean_at = self.clean_at.filter(|clean_at| *clean_at == tip).map(|_| Some(to));
             }
-            self.reset_index();
+            match changed.filter(|_| mode != "purge") {
+                Some(paths) => self.refresh_index(&paths),
+                None => self.reset_index(),
+            }
             if mode == "purge" {
                 self.purge()?;
             }
@@ -57,21 +62,20 @@ impl Repo {
         self.git.path().join("souveraine-advance")
     }
 
-    /// Updates the work tree. libgit2's own checkout does not fsync, and stops at a file edited meanwhile.
-    fn check_out(&self, from: Option<Oid>, to: Oid) -> Result<()> {
-        let old = snapshot::of(&self.git, from)?;
-        let new = snapshot::of(&self.git, Some(to))?;
+    /// Updates the work tree, and returns the paths that differ. libgit2's own checkout does not fsync, and stops at
+    /// a file edited meanwhile.
+    fn check_out(&self, from: Option<Oid>, to: Oid) -> Result<Vec<PathBuf>> {
+        let old = snapshot::changed(&self.git, from, Some(to))?;
+        let new = snapshot::changed(&self.git, Some(to), from)?;
         for (path, blob) in old.iter().filter(|(path, _)| !new.contains_key(*path)) {
             if self.is_present(path) && self.read(path)?.0 == self.content(Some(*blob))? {
                 super::store::remove_with_folders(&self.dir().join(path))?;
             }
         }
-        for (path, blob) in &new {
-            if old.get(path) != Some(blob) && !blob.is(FileMode::Commit) {
-                self.check_out_file(path, old.get(path).copied(), *blob)?;
-            }
+        for (path, blob) in new.iter().filter(|(_, blob)| !blob.is(FileMode::Commit)) {
+            self.check_out_file(path, old.get(path).copied(), *blob)?;
         }
-        Ok(())
+        Ok(old.into_keys().filter(|path| !new.contains_key(path)).chain(new.keys().cloned()).collect())
     }
 
     fn check_out_file(&self, path: &Path, old: Option<Blob>, new: Blob) -> Result<()> {

@@ -18,11 +18,14 @@ impl Repo {
         self.git.find_commit(commit).is_ok()
     }
 
+    /// The caller must have just called `Store::commit_external_edits`.
     pub fn merge_shared(&mut self, shared: Oid) -> Result<Vec<Conflict>> {
         if self.contains(shared) {
             return Ok(Vec::new());
         }
-        self.commit_external()?;
+        if self.clean_at != Some(self.tip()?) || self.is_busy() {
+            self.commit_external()?;
+        }
         self.advance_to_merge(self.tip()?, shared, OldHistory::Kept)
     }
 

@@ -298,9 +298,15 @@ impl Repo {
 
     /// Rebuilds the index after the branch has moved other than by a commit.
     pub(super) fn reset_index(&mut self) {
-        let _delay = delay_exit();
         self.index_is_stale = true;
-        self.index_is_stale = self.update_index(&[]).is_err();
+        self.refresh_index(&[]);
+    }
+
+    /// Updates the index for files that were checked out. That records their sizes and times, without which each
+    /// search for external edits would read them all.
+    pub(super) fn refresh_index(&mut self, paths: &[PathBuf]) {
+        let _delay = delay_exit();
+        self.index_is_stale = self.update_index(paths).is_err();
     }
 
     /// Updates git's index.

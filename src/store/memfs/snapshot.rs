@@ -36,10 +36,28 @@ pub fn of(git: &Repository, commit: Option<Oid>) -> Result<Snapshot> {
 }
 
 pub fn of_tree(git: &Repository, root: Oid) -> Result<Snapshot> {
+    only_in(git, root, None)
+}
+
+/// Like `of`, without the files that the commit `other` has too. It reads no folder that is the same in both.
+pub fn changed(git: &Repository, commit: Option<Oid>, other: Option<Oid>) -> Result<Snapshot> {
+    let tree = |commit: Option<Oid>| commit.map(|id| git.find_commit(id).map(|it| it.tree_id())).transpose();
+    tree(commit)?.map_or(Ok(Snapshot::new()), |root| only_in(git, root, tree(other)?))
+}
+
+fn only_in(git: &Repository, root: Oid, other: Option<Oid>) -> Result<Snapshot> {
     let mut files = Snapshot::new();
-    let mut folders = vec![(PathBuf::new(), root)];
-    while let Some((folder, tree)) = folders.pop() {
+    let mut folders = vec![(PathBuf::new(), root, other)];
+    while let Some((folder, tree, other)) = folders.pop() {
+        let other = other.map(|id| git.find_tree(id)).transpose()?;
         for entry in &git.find_tree(tree)? {
+            let counterpart = other.as_ref().and_then(|tree| tree.get_name_bytes(entry.name_bytes()));
+            if counterpart
+                .as_ref()
+                .is_some_and(|it| it.id() == entry.id() && it.filemode() == entry.filemode())
+            {
+                continue;
+            }
             let name = entry.name_bytes();
             let path = folder.join(OsStr::from_bytes(name));
             let leads_out = [&b"."[..], b"..", b".git"].iter().any(|it| name.eq_ignore_ascii_case(it))
@@ -51,7 +69,8 @@ pub fn of_tree(git: &Repository, root: Oid) -> Result<Snapshot> {
                 )));
             }
             if entry.kind() == Some(ObjectType::Tree) {
-                folders.push((path, entry.id()));
+                let other = counterpart.filter(|it| it.kind() == Some(ObjectType::Tree)).map(|it| it.id());
+                folders.push((path, entry.id(), other));
             } else {
                 files.insert(path, Blob { id: entry.id(), mode: entry.filemode() });
             }

@@ -217,3 +217,22 @@ async fn an_app_loses_its_conversation_when_the_owner_writes_there_on_another_de
     sync_all(&[&phone, &laptop]).await;
     assert_eq!(api.send(&route, json!({"input": "What did they say?"})).await.0, 403);
 }
+
+#[tokio::test]
+async fn a_file_that_becomes_a_folder_arrives_beside_an_edit_made_in_an_editor() {
+    let (laptop, phone, _remote) = pair().await;
+    let [there, here] =
+        [laptop.memory_dir().await, phone.memory_dir().await].map(|dir| dir.display().to_string());
+    laptop.sh(&format!("cd {there}; mkdir -p a/b; echo 1 >a/b/c.md; echo 2 >a/d; echo 3 >a/same.md")).await;
+    sync_all(&[&laptop, &phone]).await;
+    let _server = phone.start().await;
+    phone.sync_all().await;
+    laptop.sh(&format!("cd {there}/a; rm -r b d; echo 4 >b; mkdir d; echo 5 >d/e.md")).await;
+    laptop.sync_all().await;
+    phone.sh(&format!("echo 6 >>{here}/a/same.md")).await;
+    sync_all(&[&phone, &laptop]).await;
+    for (device, dir) in [(&laptop, &there), (&phone, &here)] {
+        assert_eq!(device.sh(&format!("cd {dir}/a; cat b d/e.md same.md")).await, "4\n5\n3\n6");
+        assert_eq!(device.git(&["status", "--porcelain"]).await, "");
+    }
+}

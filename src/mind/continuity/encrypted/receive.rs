@@ -172,6 +172,7 @@ impl EncryptedSync<'_> {
         for (repo_kind, name) in REPOSITORIES {
             let (Some(tip), scrubs) = (theirs.tip(name), scrubs.clone()) else { continue };
             let merge = move |store: &mut Store| {
+                store.commit_external_edits();
                 let repo = store.repo(repo_kind);
                 if is_whole { repo.rebase_on(tip, &scrubs) } else { repo.merge_shared(tip) }
             };
