@@ -203,7 +203,7 @@ async fn a_device_that_loses_its_state_or_a_record_gets_all_back_from_the_remote
 }
 
 #[tokio::test]
-async fn an_app_loses_its_conversation_when_the_owner_writes_there_on_another_device() {
+async fn an_app_loses_its_conversation_when_private_memory_enters_it_on_another_device() {
     let (laptop, phone, _remote) = pair().await;
     let _server = laptop.start().await;
     let api = laptop.api("chat").await;
@@ -213,7 +213,10 @@ async fn an_app_loses_its_conversation_when_the_owner_writes_there_on_another_de
     assert_eq!(api.send(&route, json!({"input": "Still mine"})).await.0, 200);
     sync_all(&[&laptop, &phone]).await;
 
-    phone.ok(&["ask", "--conversation", &conversation, "My own words"]).await;
+    phone.configure("private_memory = \"allow\"");
+    phone.append("private/diary", "A secret").await;
+    phone.model.script([Reply::calls(&[("memory", json!({"command": "read", "path": "private/diary"}))])]);
+    phone.ok(&["ask", "--conversation", &conversation, "Read my diary"]).await;
     sync_all(&[&phone, &laptop]).await;
     assert_eq!(api.send(&route, json!({"input": "What did they say?"})).await.0, 403);
 }
