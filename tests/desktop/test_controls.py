@@ -178,6 +178,7 @@ class LoggingOut(OnAnotherCompositor):
         with suppress(OSError, struct.error):
             self.mouse.button(False)
         eventually(lambda: self.shell.poll() is not None)
-        # The shell ends with its compositor, and warns of that.
+        # The shell ends with its compositor, and warns of that. It may first see sway's own socket close.
         log = self.home / "shell.log"
-        log.write_text(log.read_text().replace("WARN: The Wayland connection broke", ""))
+        text = log.read_text().replace("WARN quickshell.I3.ipc: I3 socket error: QLocalSocket::PeerClosedError", "")
+        log.write_text(text.replace("WARN: The Wayland connection broke", ""))
