@@ -38,10 +38,7 @@ def timed_sync(device: Service, direction: str) -> float | None:
 
 def age(device: Service, years: int) -> None:
     device.stop()
-    data = device.home / ".souveraine"
-    (agent,) = (data / "agents").iterdir()
-    seed.memory(agent / "memory", years)
-    seed.conversations(data / "server/agents" / agent.name, years)
+    seed.age(device.home / ".souveraine", years)
     device.restart()
 
 

@@ -108,11 +108,8 @@ class Rig:
 
 def age(rig: Rig, years: float) -> None:
     with rig.serving():
-        rig.surface_calls(1)
-    (agent,) = (rig.data / "agents").iterdir()
-    seed.memory(agent / "memory", years)
-    seed.conversations(rig.data / "server/agents" / agent.name, years)
-    seed.trail(rig.data / "state/trail.jsonl", years)
+        pass
+    seed.age(rig.data, years)
 
 
 def warm(rig: Rig) -> Samples:

@@ -66,7 +66,7 @@ def render(results: Results) -> str:
     sizes = sides[: len(ours)]
     parts = [
         f"On {results.machine}.",
-        f"1x is a year's agent: {seed.FILES:,} memory files and {seed.MESSAGES:,} messages. Figures are medians, with "
+        f"1x is a year's agent: {seed.TURNS:,} turns and {seed.TURNS // 2:,} commits. Figures are medians, with "
         "the 95th percentile in brackets.\nTargets and the ratio are for 1x. Growth is 10x over 1x, and the most that "
         "it may be. The peer's agent is new,\nand both rows of turns have its one figure, over HTTP.",
         grid(["", "Target", *sides, "Ratio", "Growth", "Result"], [target_cells(results, row) for row in TARGETS]),

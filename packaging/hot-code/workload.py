@@ -53,9 +53,7 @@ def first_days(service: fixture.Service) -> None:
 
 def a_year_later(service: fixture.Service, url: str) -> None:
     service.stop()
-    (agent,) = (service.home / ".souveraine/agents").iterdir()
-    seed.memory(agent / "memory", 1)
-    seed.conversations(service.home / ".souveraine/server/agents" / agent.name, 1)
+    seed.age(service.home / ".souveraine", 1)
     server = f'base_url = "{url}"\ncontext_window = {model.WINDOW}'
     service.config.write_text(re.sub("base_url = .*", server, service.config.read_text()) + "[recall]\n")
     service.restart()
