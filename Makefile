@@ -119,6 +119,8 @@ live-tools: llama
 # To measure recall on LoCoMo too: make bench LOCOMO=FOLDER
 bench: build $(TOOLS)/bench/installed llama
 	@packaging/need bwrap dbus-daemon git
+	@benches/get-released $(TOOLS)
+	@benches/get-zeroclaw $(TOOLS)
 	@benches/get-openclaw $(TOOLS)
 	$(call GET_EMBEDDER,$(TARGET)/release/souveraine)
 	benches/peer/run $(TOOLS) $(TARGET)/release/souveraine $(TARGET)/bench $(EMBEDDER)

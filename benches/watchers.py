@@ -4,6 +4,7 @@ With --tiny it rests only for a moment, and nothing is judged.
 """
 
 import json
+import os
 import subprocess
 import sys
 
@@ -28,6 +29,9 @@ CALLS: list[tuple[str, dict[str, str]]] = [
 
 
 def use(service: Service) -> None:
+    # A command's folder is its turn's workspace, and one turn writes a file.
+    (service.home / "work").mkdir()
+    os.chdir(service.home / "work")
     service.run("ask", "Good morning")
     for tool, arguments in CALLS:
         service.run("ask", f"CALL {tool} {json.dumps(arguments)}")
@@ -46,7 +50,7 @@ def main() -> None:
     with running() as service, subprocess.Popen(["cat"], stdin=subprocess.PIPE) as watched:
         use(service)
         watch(service, [*TRIGGERS, f"when process {watched.pid} ends"])
-        samples = process.idle(service.process.pid, 0.2 if figures.TINY else 60)
+        (samples,) = process.idle([service.process.pid], 0.2 if figures.TINY else 60)
     for row, (value,) in samples.items():
         print(f"With {WATCHERS} watchers: {row.label.partition(',')[0]}: {figures.number(value)} {row.unit}")
     if not figures.TINY and any(row.most and value > row.most for row, (value,) in samples.items()):

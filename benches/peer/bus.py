@@ -50,11 +50,11 @@ class Client:
         self.agent = ""
         self.levels = itertools.cycle(range(1, 101))
 
-    def call(self, path: str, member: str, signature: str = "", *arguments: object) -> Any:
+    def call(self, path: str, member: str, signature: str = "", *arguments: object, timeout: float = PATIENCE) -> Any:
         interface, method = member.split(".")
         target = jeepney.DBusAddress(path, NAME, f"org.souveraine.{interface}")
         request = jeepney.new_method_call(target, method, signature or None, arguments)
-        return jeepney.wrappers.unwrap_msg(self.connection.send_and_get_reply(request, timeout=PATIENCE))
+        return jeepney.wrappers.unwrap_msg(self.connection.send_and_get_reply(request, timeout=timeout))
 
     def finds_agent(self) -> bool:
         with suppress(jeepney.DBusErrorResponse):
@@ -97,8 +97,8 @@ class Client:
             if not status["unread"][1] + status["missing"][1]:
                 return
 
-    def write(self, path: str, text: str) -> None:
-        if not self.call(self.agent, "Memory1.Write", "ss", path, text)[0]:
+    def write(self, path: str, text: str, timeout: float = PATIENCE) -> None:
+        if not self.call(self.agent, "Memory1.Write", "ss", path, text, timeout=timeout)[0]:
             raise RuntimeError(f"writing {path} made no commit")
 
     def dim(self) -> None:

@@ -1,5 +1,6 @@
 """What is measured, and what each figure is held to."""
 
+import math
 import statistics
 import sys
 import time
@@ -10,38 +11,61 @@ from dataclasses import dataclass, field
 TINY = "--tiny" in sys.argv
 TURNS = 2 if TINY else 50
 BEGAN = time.monotonic()
+# An operation is not repeated once its runs have taken this long together.
+REPEAT_SECONDS = 10
+# A command or a large write is given up after this long, and its figure is infinite. A tiny run judges no speed.
+LIMIT_SECONDS = 600 if TINY else 60
+# At 1x.
+SHOWN_MESSAGES, FINISHED_TODOS, KEYS = (20, 2, 10) if TINY else (2_000, 500, 1_000)
 
 
 @dataclass(frozen=True)
 class Row:
     label: str
     unit: str = "ms"
-    # On a year's agent.
+    # These two are for a year's agent.
     most: float | None = None
-    times_under_peer: float | None = None
-    # From one year to ten.
+    times_under_zeroclaw: float | None = None
+    # From 1x to 10x.
     most_growth: float | None = None
+    # Whether the targets for 1x hold at 10x too.
+    is_flat: bool = False
 
 
-START = Row("Start to ready", most=50, times_under_peer=200, most_growth=2)
-MEMORY = Row(f"Idle memory, after {TURNS} turns", "MiB", most=20, times_under_peer=35, most_growth=2)
-WAKES = Row("Idle wake-ups", "a minute", most=4, most_growth=2)
-TURN = Row("A turn, in the long conversation", most=15, times_under_peer=20, most_growth=2)
-HTTP_TURN = Row("A turn, in a new one over HTTP", most=15, times_under_peer=20, most_growth=2)
+START = Row("Start to ready", most=20, times_under_zeroclaw=4, is_flat=True)
+MEMORY = Row(f"Idle memory, after {TURNS} turns", "MiB", most=18, times_under_zeroclaw=3, most_growth=1.2)
+ANONYMOUS = Row("The anonymous part of idle memory", "MiB")
+WAKES = Row("Idle wake-ups", "a minute", most=2, is_flat=True)
+TURN = Row("A turn in the long conversation", most=12, most_growth=1.5)
+NEW_TURN = Row("A turn of a new agent", times_under_zeroclaw=3)
+FIRST_TURN = Row("The first turn after a start", most=40, most_growth=2)
+WRITE = Row("A durable memory write", most=10, most_growth=1.5)
+SEARCH = Row("A search by words", most=15, most_growth=3)
+FORGET = Row("Forgetting a phrase", "s", most=2, most_growth=12)
+EXPORT = Row("Exporting the agent", "s", most=1.5, most_growth=12)
+FIRST_REQUEST = Row("The first request to the model", "KB", most=12, is_flat=True)
+HTTP_TURN = Row("A turn in a new conversation, over HTTP", most=15, most_growth=2)
 TOKEN = Row("A token to its D-Bus signal", most=2, most_growth=2)
 SURFACE = Row("A guarded surface call, observed", most=10, most_growth=2)
-WRITE = Row("A durable memory write", most=15, most_growth=5)
-SEARCH = Row("A search by words", most=15, most_growth=5)
 MEANING = Row("A search by words and meaning", most=45, most_growth=5)
 RECALL = Row("What recall by words adds to a turn", most=10, most_growth=5)
-TARGETS = [START, MEMORY, WAKES, TURN, HTTP_TURN, TOKEN, SURFACE, WRITE, SEARCH, MEANING, RECALL]
+TARGETS = [START, MEMORY, ANONYMOUS, WAKES, TURN, NEW_TURN, FIRST_TURN, WRITE, SEARCH, FORGET, EXPORT, FIRST_REQUEST]
+TARGETS += [HTTP_TURN, TOKEN, SURFACE, MEANING, RECALL]
 
-FIRST_TURN = Row("The first turn after a start")
-INDEX = Row("The first search, which builds the index")
+SHOW = Row(f"Showing a conversation of {SHOWN_MESSAGES:,} messages, or {SHOWN_MESSAGES * 10:,}", most_growth=12)
+TODO_TURN = Row(f"A turn beside {FINISHED_TODOS:,} finished todos, or {FINISHED_TODOS * 10:,}", most_growth=1.5)
+FRONTMATTER = Row(f"Rewriting a note with {KEYS:,} keys of frontmatter, or {KEYS * 10:,}", most_growth=12)
+LETTA_PAGE = Row("A page of the agent's messages, by Letta's API", most_growth=2)
+FORGET_MEMORY = Row("Idle memory after forgetting", "MiB", most_growth=1.2)
+FORGET_ANONYMOUS = Row("The anonymous part of memory after forgetting", "MiB")
+GROWTH = [SHOW, TODO_TURN, FRONTMATTER, LETTA_PAGE, FORGET_MEMORY, FORGET_ANONYMOUS]
+
+INDEX = Row("Building the search index", "s")
 FRESH_SEARCH = Row("A search just after a write")
-REQUEST = Row("A turn's request to the model", "KiB")
+NEW_REQUEST = Row("A new agent's first request to the model", "KB")
+REQUEST = Row("A request in the long conversation", "KB")
 LAST_MEMORY = Row("Memory just after all the calls", "MiB")
-OTHERS = [FIRST_TURN, INDEX, FRESH_SEARCH, REQUEST, LAST_MEMORY]
+OTHERS = [INDEX, FRESH_SEARCH, NEW_REQUEST, REQUEST, LAST_MEMORY]
 
 Samples = dict[Row, list[float]]
 # On the monotonic clock, in seconds.
@@ -59,6 +83,9 @@ class Syncing:
 
 @dataclass
 class Side:
+    """One column of the table."""
+
+    name: str
     samples: Samples = field(default_factory=dict)
     syncing: dict[Row, Syncing] = field(default_factory=dict)
 
@@ -71,28 +98,43 @@ class Results:
     machine: str
     # By the agent's size in years.
     ours: dict[float, Side] = field(default_factory=dict)
-    peer: Side = field(default_factory=Side)
-    peer_name: str = "Peer"
+    released: dict[float, Side] = field(default_factory=dict)
+    zeroclaw: Side = field(default_factory=lambda: Side("ZeroClaw"))
+    openclaw: Side = field(default_factory=lambda: Side("OpenClaw"))
+
+    def sides(self, rows: list[Row]) -> list[Side]:
+        """Those that have a figure for any of the rows."""
+        everyone = [*self.ours.values(), *self.released.values(), self.zeroclaw, self.openclaw]
+        return [side for side in everyone if any(row in side.samples for row in rows)]
 
     def median(self, row: Row, size: float) -> float | None:
-        return self.ours.get(size, Side()).median(row)
+        return self.ours[size].median(row) if size in self.ours else None
 
-    def ratio(self, row: Row) -> float | None:
-        year, peer = self.median(row, 1), self.peer.median(row)
-        return peer / year if year and peer else None
+    def share_of_zeroclaw(self, row: Row) -> float | None:
+        """The most that ZeroClaw's figure allows ours to be."""
+        theirs = self.zeroclaw.median(row)
+        return theirs / row.times_under_zeroclaw if theirs and row.times_under_zeroclaw else None
+
+    def checks(self, row: Row) -> dict[str, bool | None]:
+        """Whether each of the row's targets is met, or None if a figure for it is lacking."""
+        year, decade = self.median(row, 1), self.median(row, 10)
+        limits = {"target": row.most} if row.most else {}
+        shares = {"ratio": self.share_of_zeroclaw(row)} if row.times_under_zeroclaw else {}
+        checks = {name: is_within(year, limit) for name, limit in (limits | shares).items()}
+        if row.is_flat:
+            checks |= {f"{name} at 10x": is_within(decade, limit) for name, limit in (limits | shares).items()}
+        if row.most_growth:
+            checks["growth"] = is_within(decade, None if year is None else year * row.most_growth)
+        return checks
 
     def misses(self, row: Row) -> list[str]:
-        year, decade, ratio = self.median(row, 1), self.median(row, 10), self.ratio(row)
-        if year is None:
-            return []
-        found = []
-        if row.most and year > row.most:
-            found.append("target")
-        if row.times_under_peer and ratio and ratio < row.times_under_peer:
-            found.append("ratio")
-        if row.most_growth and decade and decade > year * row.most_growth:
-            found.append("growth")
-        return found
+        return [name for name, is_met in self.checks(row).items() if is_met is False]
+
+
+def is_within(value: float | None, limit: float | None) -> bool | None:
+    if value == math.inf:
+        return False
+    return None if value is None or limit is None else value <= limit
 
 
 def span(action: Callable[[], object]) -> Span:
@@ -101,16 +143,31 @@ def span(action: Callable[[], object]) -> Span:
     return began, time.monotonic()
 
 
+def repeat(timed: Callable[[], Span], count: int = TURNS) -> list[Span]:
+    times = [timed()]
+    while len(times) < count and times[-1][1] - times[0][0] < REPEAT_SECONDS:
+        times.append(timed())
+    return times
+
+
 def spans(action: Callable[[], object], count: int = TURNS) -> list[Span]:
-    return [span(action) for _ in range(count)]
+    return repeat(lambda: span(action), count)
+
+
+def seconds(times: list[Span]) -> list[float]:
+    return [ended - began for began, ended in times]
 
 
 def milliseconds(times: list[Span]) -> list[float]:
-    return [(ended - began) * 1000 for began, ended in times]
+    return [it * 1000 for it in seconds(times)]
 
 
 def number(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}" if value >= 1 else f"{value:.2g}"
+
+
+def amount(value: float, row: Row) -> str:
+    return f"over {LIMIT_SECONDS} s" if value == math.inf else f"{number(value)} {row.unit}"
 
 
 def note(text: str) -> None:

@@ -13,6 +13,8 @@ NAME, WINDOW = "mock-model", 128_000
 REPLY = "Hello from the mock model."
 # Asks for a reply whose every token is the time at which it was sent.
 ASK_FOR_STAMPS = "Tell me the time, again and again."
+# The message with which the size of a first request is measured.
+GREETING = "Good morning!"
 STAMPS, STAMP_GAP = 200, 0.005
 BYTES_PER_TOKEN = 4
 # Its vectors are random, and as long as those of the default embedding model.
@@ -35,21 +37,28 @@ class Model(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
     words = [event({"role": "assistant", "content": word}) for word in REPLY.replace(" ", " |").split("|")]
-    last_request_bytes = 0
+    request_bytes = {"last": 0, "greeting": 0}
     stamps_are_due = False
 
     def do_GET(self) -> None:
         if self.path.endswith("/stamps"):
             Model.stamps_are_due = True
+        elif self.path.endswith("/greeting"):
+            Model.request_bytes["greeting"] = 0
         self.begin("application/json")
-        self.end(json.dumps({"data": [{"id": NAME}], "last_request_bytes": Model.last_request_bytes}))
+        self.end(json.dumps({"data": [{"id": NAME}], "request_bytes": Model.request_bytes}))
 
     def do_POST(self) -> None:
         # It is not parsed, since that time would count against whoever sent it.
         request = self.rfile.read(int(self.headers["content-length"]))
         if self.path.endswith("/embeddings"):
             return self.send_vectors(len(json.loads(request)["input"]))
-        Model.last_request_bytes = len(request)
+        Model.request_bytes["last"] = len(request)
+        if not Model.request_bytes["greeting"] and GREETING.encode() in request:
+            Model.request_bytes["greeting"] = len(request)
+        # From the end, where it usually is.
+        if request.rfind(b'"stream":true') < 0:
+            return self.send_whole_reply()
         self.begin("text/event-stream")
         if Model.stamps_are_due and ASK_FOR_STAMPS.encode() in request:
             Model.stamps_are_due = False
@@ -57,6 +66,11 @@ class Model(BaseHTTPRequestHandler):
             self.end(ending(len(request), STAMPS))
         else:
             self.end("".join(self.words) + ending(len(request), len(self.words)))
+
+    def send_whole_reply(self) -> None:
+        choice = {"index": 0, "message": {"role": "assistant", "content": REPLY}, "finish_reason": "stop"}
+        self.begin("application/json")
+        self.end(json.dumps({"id": "mock", "object": "chat.completion", "model": NAME, "choices": [choice]}))
 
     def send_vectors(self, count: int) -> None:
         items = (f'{{"embedding": [{",".join(random.choices(NUMBERS, k=DIMENSIONS))}]}}' for _ in range(count))
@@ -106,8 +120,15 @@ def get(url: str) -> bytes:
         return bytes(reply.read())
 
 
-def last_request_kib(url: str) -> float:
-    return float(json.loads(get(f"{url}/models"))["last_request_bytes"]) / 1024
+def request_kb(url: str, which: str) -> float:
+    """`which` is "last", or "greeting" for the first that had the greeting since `await_greeting`."""
+    if not (size := json.loads(get(f"{url}/models"))["request_bytes"][which]):
+        raise RuntimeError(f"the model has had no such request: {which}")
+    return float(size) / 1000
+
+
+def await_greeting(url: str) -> None:
+    get(f"{url}/greeting")
 
 
 def allow_stamps(url: str) -> None:

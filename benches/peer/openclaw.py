@@ -1,20 +1,13 @@
-"""The peer's side. Its agent is new, which favours it."""
+"""How to run OpenClaw, the peer in Node."""
 
 import json
 import os
 import secrets
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-from . import chat, figures, model, process
-from .figures import TURNS, Side, milliseconds, note
-
-STARTS = 3
-
-
-def name(tools: Path) -> str:
-    package = json.loads((tools / "openclaw/node_modules/openclaw/package.json").read_text())
-    return f"OpenClaw {package['version']}"
+from . import chat, model, process
 
 
 def config(port: int, token: str, model_url: str) -> dict[str, object]:
@@ -39,36 +32,30 @@ def config(port: int, token: str, model_url: str) -> dict[str, object]:
     }
 
 
-def serving(tools: Path, home: Path, port: int) -> AbstractContextManager[process.Started]:
-    variables = {
-        "HOME": str(home),
-        "TMPDIR": str(home),
-        "PATH": f"{tools}/node/bin:{os.environ['PATH']}",
-        "NODE_COMPILE_CACHE": str(home / "compiled"),
-        "DO_NOT_TRACK": "1",
-        "OPENCLAW_NO_AUTO_UPDATE": "1",
-        "OPENCLAW_DISABLE_BONJOUR": "1",
-        "OPENCLAW_NO_RESPAWN": "1",
-    }
-    command = [f"{tools}/openclaw/node_modules/.bin/openclaw", "gateway", "run"]
-    return process.serving(command, variables, lambda: chat.is_healthy(port, "/readyz"))
+class OpenClaw:
+    starts = 3
 
+    def __init__(self, tools: Path, home: Path, model_url: str) -> None:
+        self.tools, self.home, self.port, self.token = tools, home, chat.free_port(), secrets.token_hex()
+        self.name = f"OpenClaw {process.installed_version(tools / 'openclaw')}"
+        (home / ".openclaw").mkdir(parents=True)
+        (home / ".openclaw/openclaw.json").write_text(json.dumps(config(self.port, self.token, model_url)))
 
-def measure(tools: Path, home: Path, model_url: str, idle_seconds: float) -> Side:
-    port, token = chat.free_port(), secrets.token_hex()
-    (home / ".openclaw").mkdir(parents=True)
-    (home / ".openclaw/openclaw.json").write_text(json.dumps(config(port, token, model_url)))
-    note("OpenClaw: starts")
-    starts = []
-    for _ in range(STARTS):
-        with serving(tools, home, port) as started:
-            starts.append(started.start)
-    with serving(tools, home, port) as started:
-        note(f"  {TURNS} turns, then idling, as process {started.pid}")
-        turns = milliseconds(chat.turns(port, token, "openclaw", TURNS))
-        request = model.last_request_kib(model_url)
-        samples = process.idle(started.pid, idle_seconds)
-    # The very first start made its home and filled its compile cache.
-    samples[figures.START] = milliseconds([*starts[1:], started.start])
-    samples |= {figures.TURN: turns, figures.HTTP_TURN: turns, figures.FIRST_TURN: turns[:1]}
-    return Side(samples | {figures.REQUEST: [request]})
+    def serving(self) -> AbstractContextManager[process.Started]:
+        variables = {
+            "HOME": str(self.home),
+            "TMPDIR": str(self.home),
+            "PATH": f"{self.tools}/node/bin:{os.environ['PATH']}",
+            "NODE_COMPILE_CACHE": str(self.home / "compiled"),
+            "DO_NOT_TRACK": "1",
+            "OPENCLAW_NO_AUTO_UPDATE": "1",
+            "OPENCLAW_DISABLE_BONJOUR": "1",
+            "OPENCLAW_NO_RESPAWN": "1",
+        }
+        command = [f"{self.tools}/openclaw/node_modules/.bin/openclaw", "gateway", "run"]
+        return process.serving(command, variables, lambda: chat.is_healthy(self.port, "/readyz"))
+
+    @contextmanager
+    def conversation(self) -> Iterator[chat.Say]:
+        with chat.connected(self.port, self.token) as connection:
+            yield connection.openai("openclaw")

@@ -1,126 +1,42 @@
-"""Our side, on an agent of one size."""
+"""What is measured on a Souveraine agent with a past."""
 
+import json
+import math
 import os
-import socket
+import shutil
 import statistics
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from . import bus, chat, figures, fsync, model, process, seed
-from .figures import TINY, TURNS, Row, Samples, Side, Span, Syncing, milliseconds, note, span, spans
-from .words import Words
+from . import chat, figures, fsync, model, process, seed
+from .figures import TINY, TURNS, Row, Samples, Syncing, milliseconds, repeat, seconds, span, spans
+from .rig import PASSES_SECONDS, Rig
 
 STARTS = 1 if TINY else 7
-# The passes begin a second after the last turn, and would run beside whatever is measured next.
-PASSES_SECONDS = 0 if TINY else 3
+EXPORTS, PAGES, PAGE_SIZE = (1, 1, 10) if TINY else (3, 9, 50)
 
 
-class Rig:
-    """The service's home, and the calls that are timed."""
-
-    def __init__(self, program: Path, home: Path, address: str, model_url: str) -> None:
-        self.program, self.home, self.address, self.model_url = program, home, address, model_url
-        self.data = home / ".souveraine"
-        self.port = chat.free_port()
-        self.client = bus.Client(address)
-        self.words = Words("calls")
-        self.written = 0
-
-    def configure(self, recall: str = "") -> None:
-        self.data.mkdir(mode=0o700, exist_ok=True)
-        (self.data / "config.toml").write_text(f"""
-            [bifrost]
-            base_url = "{self.model_url}"
-            primary_model = "{model.NAME}"
-            context_window = {model.WINDOW}
-            [server]
-            bind = "127.0.0.1:{self.port}"
-            stock_shell = "127.0.0.1:0"
-            [surfaces]
-            calls_per_minute = {TURNS * 10}
-            [recall]
-            {recall}""")
-
-    def reconfigure(self, recall: str) -> None:
-        self.configure(recall)
-        self.client.call(bus.ROOT, "Service1.Reload")
-
-    @contextmanager
-    def serving(self, **more: str) -> Iterator[process.Started]:
-        # In systemd's place, with the watchdog that the unit sets.
-        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
-            manager.bind("")
-            variables = {
-                "HOME": str(self.home),
-                "XDG_RUNTIME_DIR": str(self.home),
-                "PATH": os.environ["PATH"],
-                "DBUS_SESSION_BUS_ADDRESS": self.address,
-                "DBUS_SYSTEM_BUS_ADDRESS": self.address,
-                "NOTIFY_SOCKET": "@" + manager.getsockname()[1:].decode(),
-                "WATCHDOG_USEC": "120000000",
-            }
-            with process.serving([self.program, "server"], variables | more, self.is_ready) as started:
-                yield started
-
-    def is_ready(self) -> bool:
-        return chat.is_healthy(self.port, "/v1/health/") and self.client.finds_agent()
-
-    def turns(self, count: int = TURNS) -> list[Span]:
-        with self.client.listening("Finished") as signals:
-            return spans(lambda: self.client.turn(signals, self.words.question()), count)
-
-    def http_turns(self) -> list[Span]:
-        (token,) = self.client.call(bus.ROOT, "Tokens1.Create", "sas", "bench", ["chat", "memory_read", "memory_write"])
-        (agent,) = self.client.call(self.client.agent, "Agent1.Describe")
-        return chat.turns(self.port, token, agent["name"][1], TURNS)
-
-    def token_delays(self) -> list[float]:
-        model.allow_stamps(self.model_url)
-        with self.client.listening("Text", "Finished") as signals:
-            heard = self.client.turn(signals, model.ASK_FOR_STAMPS)
-        delays = milliseconds([(float(sent), arrived) for arrived, delta in heard for sent in delta.split()])
-        if len(delays) != model.STAMPS:
-            raise RuntimeError(f"{len(delays)} of {model.STAMPS} tokens arrived")
-        return delays
-
-    def surface_calls(self, count: int = TURNS) -> list[Span]:
-        bus.offer_lamp(self.address)
-        return spans(self.client.dim, count)
-
-    def write(self) -> Span:
-        self.written += 1
-        path, text = f"reference/new-{self.written}", self.words.memory_file()
-        return span(lambda: self.client.write(path, text))
-
-    def writes(self) -> list[Span]:
-        return [self.write() for _ in range(TURNS)]
-
-    def search(self) -> Span:
-        query = self.words.question()
-        return span(lambda: self.client.search(query))
-
-    def search_after_write(self) -> Span:
-        self.write()
-        return self.search()
-
-
-def age(rig: Rig, years: float) -> None:
-    with rig.serving():
-        pass
-    seed.age(rig.data, years)
-
-
-def warm(rig: Rig) -> Samples:
+def warm(rig: Rig, is_released: bool) -> Samples:
     """Does what a real agent would have done long ago: builds the index, and fits the conversation to the window."""
     with rig.serving():
-        index = rig.search()
+        # The last release builds its index at the first search.
+        index = rig.search() if is_released else span(rig.client.index)
         rig.turns(1)
         time.sleep(PASSES_SECONDS)
     # Or the first fsyncs would wait for the seed to be written back.
     os.sync()
-    return {figures.INDEX: milliseconds([index])}
+    return {figures.INDEX: seconds([index])}
+
+
+@contextmanager
+def used(rig: Rig) -> Iterator[int]:
+    """Gives the id of a service that has run the turns after which idle memory is measured."""
+    with rig.serving() as started:
+        for _ in range(TURNS):
+            rig.turns(1)
+        yield started.pid
 
 
 def starts(rig: Rig) -> Samples:
@@ -133,28 +49,34 @@ def starts(rig: Rig) -> Samples:
 
 
 def calls(rig: Rig) -> Samples:
-    """Turns come last, since they bring the passes on."""
-    return {
-        figures.SEARCH: milliseconds([rig.search() for _ in range(TURNS)]),
-        figures.WRITE: milliseconds(rig.writes()),
-        figures.FRESH_SEARCH: milliseconds([rig.search_after_write() for _ in range(TURNS // 2)]),
-        figures.SURFACE: milliseconds(rig.surface_calls()),
-        figures.TOKEN: rig.token_delays(),
-        figures.HTTP_TURN: milliseconds(rig.http_turns()),
-    }
-
-
-def session(rig: Rig, idle_seconds: float) -> Samples:
     with rig.serving() as started:
-        note(f"  {TURNS} turns, then idling, as process {started.pid}")
-        samples = {figures.TURN: milliseconds(rig.turns())}
-        samples[figures.REQUEST] = [model.last_request_kib(rig.model_url)]
-        samples |= process.idle(started.pid, idle_seconds)
-        note("  searches, writes, surface calls, tokens and HTTP turns")
-        samples |= calls(rig)
-        samples[figures.LAST_MEMORY] = [process.resident_mib(started.pid)]
+        samples = {figures.TURN: milliseconds(rig.turns()), figures.REQUEST: [model.request_kb(rig.model_url, "last")]}
+        time.sleep(PASSES_SECONDS)
+        samples[figures.SEARCH] = milliseconds(repeat(rig.search))
+        samples[figures.WRITE] = milliseconds(rig.writes())
+        samples[figures.FRESH_SEARCH] = milliseconds(repeat(rig.search_after_write, TURNS // 2))
+        samples[figures.SURFACE] = milliseconds(rig.surface_calls())
+        samples[figures.TOKEN] = rig.token_delays()
+        with rig.app("chat", "memory_read", "memory_write") as app:
+            samples[figures.HTTP_TURN] = chat.turns(app.openai(rig.agent("name")))
+        samples[figures.LAST_MEMORY] = [process.mib(started.pid, "VmRSS")]
         time.sleep(PASSES_SECONDS)
     return samples
+
+
+def letta(rig: Rig) -> Samples:
+    """The app has every right, so it is offered every tool and may read every conversation."""
+    with rig.serving(), rig.app("all") as app:
+        agent = rig.agent("id")
+
+        def page() -> None:
+            if len(json.loads(app.request("GET", f"/v1/agents/{agent}/messages?limit={PAGE_SIZE}"))) != PAGE_SIZE:
+                raise RuntimeError("a page of messages is not full")
+
+        pages = milliseconds(spans(page, PAGES))
+        request = chat.first_request_kb(app.letta(agent), rig.model_url)
+        time.sleep(PASSES_SECONDS)
+    return {figures.LETTA_PAGE: pages, figures.FIRST_REQUEST: [request]}
 
 
 def recall_cost(rig: Rig) -> Samples:
@@ -164,8 +86,10 @@ def recall_cost(rig: Rig) -> Samples:
         for _ in range(STARTS):
             for setting, times in medians.items():
                 rig.reconfigure(f"automatic = {setting}")
-                times.append(statistics.median(milliseconds(rig.turns(2 if TINY else 9)[1:])))
+                rig.turns(1)
+                times.append(statistics.median(milliseconds(rig.turns(1 if TINY else 8))))
         time.sleep(PASSES_SECONDS)
+    rig.configure()
     return {figures.RECALL: [max(0.01, on - off) for on, off in zip(*medians.values(), strict=True)]}
 
 
@@ -184,10 +108,14 @@ def meaning(rig: Rig, embedder: Path) -> Samples:
         time.sleep(PASSES_SECONDS)
         # The passes may have written notes since the vectors were made.
         rig.client.index()
-        times = milliseconds([rig.search() for _ in range(TURNS)])
+        times = milliseconds(repeat(rig.search))
         (status,) = rig.client.call(rig.client.agent, "Index1.Status")
         if "problem" in status or status["missing"][1]:
             raise RuntimeError(f"the searches were not by meaning: {status}")
+    # What follows is compared with the last release, which has no vectors.
+    shutil.rmtree(rig.data / "models/recall")
+    vectors.unlink()
+    rig.configure()
     return {figures.MEANING: times}
 
 
@@ -198,23 +126,24 @@ def syncing(rig: Rig) -> dict[Row, Syncing]:
     return {row: fsync.share(times, syncs) for row, times in timed.items()}
 
 
-def measure(program: Path, home: Path, model_url: str, embedder: Path, years: float, idle_seconds: float) -> Side:
-    home.mkdir()
-    with bus.private(home) as address:
-        rig = Rig(program, home, address, model_url)
-        rig.configure()
-        note(f"Souveraine at {years:g}x: seeding")
-        age(rig, years)
-        note("  indexing")
-        samples = warm(rig)
-        note("  starts")
-        samples |= starts(rig) | session(rig, idle_seconds)
-        note("  time in fsync")
-        side = Side(samples, syncing(rig))
-        note("  recall")
-        samples |= recall_cost(rig) | meaning(rig, embedder)
-    missing = [row.label for row in figures.TARGETS + figures.OTHERS if not samples.get(row)]
-    missing += [f"{row.label} (fsync)" for row, it in side.syncing.items() if not it.count]
-    if missing:
-        raise RuntimeError(f"no figure for: {'; '.join(missing)}")
-    return side
+def export(rig: Rig) -> Samples:
+    archive = rig.home / "export.tar.gz"
+
+    def timed() -> figures.Span:
+        archive.unlink(missing_ok=True)
+        return rig.command("agent", "export", archive)
+
+    with rig.serving():
+        return {figures.EXPORT: seconds(repeat(timed, EXPORTS))}
+
+
+def forget(rig: Rig) -> Samples:
+    """It must come last, since it can be done once, and may be left half done."""
+    os.sync()
+    with rig.serving() as started:
+        samples = {figures.FORGET: seconds([rig.command("memory", "forget", "--yes", seed.PHRASE, printing=".md")])}
+        if samples[figures.FORGET] != [math.inf]:
+            time.sleep(process.SETTLING_SECONDS)
+            samples[figures.FORGET_MEMORY] = [process.mib(started.pid, "VmRSS")]
+            samples[figures.FORGET_ANONYMOUS] = [process.mib(started.pid, "RssAnon")]
+    return samples

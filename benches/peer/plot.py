@@ -1,32 +1,35 @@
 """The results as SVG: each figure over its target, on one logarithmic axis."""
 
+import itertools
 import math
 from dataclasses import dataclass
 from html import escape
 
-from .figures import TARGETS, Results, Row, Side, number
+from .figures import TARGETS, Results, Row, Side, amount, number
 
-WIDTH, LEFT, RIGHT, TOP = 900, 270, 790, 72
+WIDTH, LEFT, RIGHT, TOP = 900, 290, 790, 72
 LINE, GAP = 15, 14
-OUR_COLOURS = ["#1f6fb2", "#7db4de", "#2a9d8f"]
-PEER_COLOUR, INK, FAINT, RULE, MISS = "#d9822b", "#222222", "#666666", "#e3e3e3", "#c1121f"
+OUR_COLOURS, RELEASED_COLOURS = ["#1f6fb2", "#7db4de", "#2a9d8f"], ["#777777", "#bbbbbb"]
+ZEROCLAW_COLOUR, OPENCLAW_COLOUR = "#8e44ad", "#d9822b"
+INK, FAINT, RULE, MISS = "#222222", "#666666", "#e3e3e3", "#c1121f"
 # Powers of ten.
 LEAST, MOST = -2, 4
 
 
 @dataclass(frozen=True)
 class Series:
-    name: str
     colour: str
     side: Side
 
 
 def all_series(results: Results) -> list[Series]:
-    ours = [
-        Series(f"Souveraine at {size:g}x", OUR_COLOURS[index % len(OUR_COLOURS)], side)
-        for index, (size, side) in enumerate(results.ours.items())
+    series = [
+        *map(Series, itertools.cycle(OUR_COLOURS), results.ours.values()),
+        *map(Series, itertools.cycle(RELEASED_COLOURS), results.released.values()),
+        Series(ZEROCLAW_COLOUR, results.zeroclaw),
+        Series(OPENCLAW_COLOUR, results.openclaw),
     ]
-    return [*ours, Series(results.peer_name, PEER_COLOUR, results.peer)] if results.peer.samples else ours
+    return [it for it in series if it.side.samples]
 
 
 def place(share: float) -> float:
@@ -49,8 +52,10 @@ def dot(x: float, y: float, colour: str) -> str:
 
 def heading(series: list[Series]) -> list[str]:
     parts = [text(16, 26, "Each median over its target; further left is better", size=15)]
-    for index, it in enumerate(series):
-        parts += [dot(21 + index * 170, 48, it.colour), text(32 + index * 170, 52, it.name)]
+    x = 21
+    for it in series:
+        parts += [dot(x, 48, it.colour), text(x + 11, 52, it.side.name)]
+        x += 24 + 7 * len(it.side.name)
     return parts
 
 
@@ -62,32 +67,34 @@ def axis(bottom: float) -> list[str]:
     return parts
 
 
-def mark(row: Row, value: float, y: float, colour: str) -> list[str]:
-    assert row.most
-    x, label = place(value / row.most), f"{number(value)} {row.unit}"
+def mark(row: Row, value: float, limit: float, y: float, colour: str) -> list[str]:
+    x, label = place(value / limit), amount(value, row)
     # Away from the target's line, where there is room.
     is_left = LEFT + 80 < x < place(1)
     return [dot(x, y, colour), text(x + (-9 if is_left else 9), y + 4, label, INK, "end" if is_left else "start", 11)]
 
 
-def band(results: Results, row: Row, series: list[Series], top: float, height: float) -> list[str]:
+def band(results: Results, row: Row, limit: float, top: float) -> tuple[list[str], float]:
+    """Gives its shapes, and where it ends."""
+    values = [(it.colour, value) for it in all_series(results) if (value := it.side.median(row)) is not None]
+    height = max(2, len(values)) * LINE + GAP
     middle = top + height / 2
     parts = [box(16, top, WIDTH - 32, 1, RULE), text(16, middle - 2, row.label)]
-    parts.append(text(16, middle + 12, f"{row.most:g} {row.unit}", FAINT, size=11))
+    parts.append(text(16, middle + 12, f"{number(limit)} {row.unit}", FAINT, size=11))
     if misses := results.misses(row):
         parts.append(text(90, middle + 12, f"miss: {', '.join(misses)}", MISS, size=11))
-    for index, it in enumerate(series):
-        if (value := it.side.median(row)) is not None:
-            parts += mark(row, value, top + GAP / 2 + LINE * (index + 0.5), it.colour)
-    return parts
+    for index, (colour, value) in enumerate(values):
+        parts += mark(row, value, limit, top + GAP / 2 + LINE * (index + 0.5), colour)
+    return parts, top + height
 
 
 def render(results: Results) -> str:
-    series = all_series(results)
-    height = max(2, len(series)) * LINE + GAP
-    bottom = TOP + height * len(TARGETS)
-    parts = [box(0, 0, WIDTH, bottom + 30, "white"), *heading(series), *axis(bottom)]
-    for index, row in enumerate(TARGETS):
-        parts += band(results, row, series, TOP + index * height, height)
+    bands: list[str] = []
+    bottom: float = TOP
+    for row in TARGETS:
+        if limit := row.most or results.share_of_zeroclaw(row):
+            shapes, bottom = band(results, row, limit, bottom)
+            bands += shapes
+    parts = [box(0, 0, WIDTH, bottom + 30, "white"), *heading(all_series(results)), *axis(bottom), *bands]
     size = f'width="{WIDTH}" height="{bottom + 30}" viewBox="0 0 {WIDTH} {bottom + 30}"'
     return "\n".join([f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif">', *parts, "</svg>\n"])

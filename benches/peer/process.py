@@ -9,17 +9,25 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from .figures import MEMORY, WAKES, Samples, Span
+from .figures import ANONYMOUS, MEMORY, TINY, WAKES, Samples, Span
 
 LONGEST_START = 180
 # For background work to end, and for idle threads to leave their pools.
-SETTLING_SECONDS = 20
+SETTLING_SECONDS = 0.2 if TINY else 20
 
 
 @dataclass(frozen=True)
 class Started:
     pid: int
     start: Span
+
+
+def installed_version(folder: Path) -> str:
+    """Reads the mark that each of the `get-` scripts leaves when it is done."""
+    marks = sorted(folder.glob("installed-*"), key=os.path.getmtime)
+    if not marks:
+        raise SystemExit(f"{folder} is not filled: run benches/get-{folder.name} {folder.parent}")
+    return marks[-1].name.removeprefix("installed-")
 
 
 @contextmanager
@@ -69,8 +77,9 @@ def tree(root: int) -> dict[int, dict[str, str]]:
     return {pid: everyone[pid] for pid in members}
 
 
-def resident_mib(root: int) -> float:
-    return sum(int(status.get("VmRSS", "0").split()[0]) for status in tree(root).values()) / 1024
+def mib(root: int, field: str) -> float:
+    """Sums a field of /proc/PID/status."""
+    return sum(int(status.get(field, "0").split()[0]) for status in tree(root).values()) / 1024
 
 
 def sleeps(root: int) -> dict[int, int]:
@@ -79,11 +88,17 @@ def sleeps(root: int) -> dict[int, int]:
     return {thread: int(status["voluntary_ctxt_switches"]) for thread, status in threads}
 
 
-def idle(root: int, seconds: float) -> Samples:
-    time.sleep(min(SETTLING_SECONDS, seconds))
-    before = sleeps(root)
+def idle(roots: list[int], seconds: float) -> list[Samples]:
+    time.sleep(SETTLING_SECONDS)
+    counts = [sleeps(root) for root in roots]
     time.sleep(seconds)
-    after = sleeps(root)
+    return [idle_since(root, before, seconds) for root, before in zip(roots, counts, strict=True)]
+
+
+def idle_since(root: int, before: dict[int, int], seconds: float) -> Samples:
+    after, resident = sleeps(root), mib(root, "VmRSS")
+    if not resident:
+        raise RuntimeError(f"process {root} ended while it was idle")
     # A thread that has ended took its count along, but it woke at least once.
     wakes = sum(count - before.get(thread, 0) for thread, count in after.items()) + len(before.keys() - after.keys())
-    return {MEMORY: [resident_mib(root)], WAKES: [wakes * 60 / seconds]}
+    return {MEMORY: [resident], ANONYMOUS: [mib(root, "RssAnon")], WAKES: [wakes * 60 / seconds]}
