@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-from . import bus, chat, model, process
+from . import bus, chat, model, process, seed
 from .figures import LIMIT_SECONDS, TINY, TURNS, Span, milliseconds, repeat, span, spans
 from .words import Words
 
@@ -113,7 +113,8 @@ class Rig:
         return repeat(self.write)
 
     def search(self) -> Span:
-        query = self.words.question()
+        # A tiny agent may have none of a question's words.
+        query = seed.PHRASE if TINY else self.words.question()
         return span(lambda: self.client.search(query))
 
     def search_after_write(self) -> Span:
