@@ -36,10 +36,8 @@ pub async fn upgrade(
         .with_context(|| format!("{} needs a token, as its api_key or in SOUVERAINE_API_KEY", remote.url))?;
     let mut url = remote.url.beside(&format!("/v1/upgrade/{protocol}"));
     url.query_pairs_mut().extend_pairs(query);
-    // Neither a redirect nor a proxy may send the token elsewhere unencrypted.
-    let builder = crate::base::http::client().http1_only().redirect(reqwest::redirect::Policy::none());
-    let builder = if remote.url.is_encrypted() { builder } else { builder.no_proxy().tls_certs_only([]) };
-    let request = builder
+    let request = crate::base::http::for_secrets(remote.url.is_encrypted())
+        .http1_only()
         .build()?
         .get(url)
         .bearer_auth(key.expose())

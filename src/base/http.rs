@@ -11,6 +11,13 @@ pub fn client() -> reqwest::ClientBuilder {
     reqwest::Client::builder().no_gzip().no_deflate().no_brotli()
 }
 
+/// Returns a client for a server that is given a secret. Neither a redirect nor a proxy may send that elsewhere
+/// unencrypted.
+pub fn for_secrets(is_encrypted: bool) -> reqwest::ClientBuilder {
+    let builder = client().redirect(reqwest::redirect::Policy::none());
+    if is_encrypted { builder } else { builder.no_proxy().tls_certs_only([]) }
+}
+
 /// Returns the encoding that a `Content-Type` header states.
 pub fn charset(content_type: &str) -> Option<&'static encoding_rs::Encoding> {
     let content_type = content_type.to_lowercase();

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use tokio::sync::{Mutex, MutexGuard, Notify};
+use tokio::sync::{Mutex, MutexGuard};
 
 use crate::base::disk::{self, At};
 use crate::base::scrub::Scrub;
@@ -15,7 +15,6 @@ pub struct Persisted<T> {
     file: PathBuf,
     /// The lock is held while saving, so that the file and the value agree.
     state: Mutex<State<T>>,
-    changed: Notify,
 }
 
 struct State<T> {
@@ -41,12 +40,7 @@ impl<T: Clone + Default + PartialEq + Serialize + DeserializeOwned + Send + 'sta
                 State { value: T::default(), status: FileStatus::Unreadable(error) }
             }
         };
-        Self { file, state: Mutex::new(state), changed: Notify::new() }
-    }
-
-    /// Waits until the value has changed since the last such wait. Only one task may wait.
-    pub async fn changed(&self) {
-        self.changed.notified().await;
+        Self { file, state: Mutex::new(state) }
     }
 
     /// Returns the value without waiting, which is possible until it is shared.
@@ -61,11 +55,7 @@ impl<T: Clone + Default + PartialEq + Serialize + DeserializeOwned + Send + 'sta
     /// Changes and saves the value.
     /// A failed save is logged and retried at the next change; the new value stays.
     pub async fn change<R>(&self, change: impl FnOnce(&mut T) -> R) -> R {
-        let (result, saved) = self.try_change(change).await;
-        if let Err(error) = saved {
-            tracing::error!("cannot save {error}");
-        }
-        result
+        log_failure(self.try_change(change).await)
     }
 
     pub async fn scrub(&self, scrub: &Scrub) -> io::Result<()> {
@@ -78,9 +68,6 @@ impl<T: Clone + Default + PartialEq + Serialize + DeserializeOwned + Send + 'sta
         let before = state.value.clone();
         let result = change(&mut state.value);
         let has_changed = state.value != before;
-        if has_changed {
-            self.changed.notify_one();
-        }
         let saved = match &state.status {
             FileStatus::Current if !has_changed => Ok(()),
             FileStatus::Unreadable(error) => Err(io::Error::new(error.kind(), error.to_string())),
@@ -109,6 +96,14 @@ impl<T: Clone + Default + PartialEq + Serialize + DeserializeOwned + Send + 'sta
         }
         state
     }
+}
+
+/// Returns the result of `try_change`, and logs a failure to save.
+pub fn log_failure<R>((result, saved): (R, io::Result<()>)) -> R {
+    if let Err(error) = saved {
+        tracing::error!("cannot save {error}");
+    }
+    result
 }
 
 /// Reads a JSON file. A corrupt one is renamed to `*.damaged`, and the default is used. Blocks on disk I/O.

@@ -48,8 +48,7 @@ pub async fn run(client: &Client, options: Options) -> Result<()> {
         None if options.watch => watch(client, &body, options.all).await,
         None => {
             let beliefs = beliefs(&body).await?;
-            // A service of an earlier release has no baselines, and its beliefs are still worth showing.
-            let baselines = baselines(&body).await.unwrap_or_default();
+            let baselines = baselines(&body).await?;
             let felt = felt(&baselines).map(|words| format!("\n\n{words}")).unwrap_or_default();
             client.output.show(&beliefs, |beliefs| overview(beliefs, options.all) + &felt)
         }

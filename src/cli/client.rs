@@ -32,87 +32,32 @@ pub struct Client {
     /// The label of the remote that is connected to, if any.
     pub remote: Option<String>,
     connection: Connection,
-    embedded_service: Option<(Arc<Service>, BusConnection)>,
+    embedded_service: Option<EmbeddedService>,
 }
 
-impl Client {
-    pub async fn connect(settings: Settings, agent: String, output: Output) -> Result<Self> {
-        Self::connect_with_timeout(settings, agent, output, bus::CALL_TIMEOUT).await
-    }
+type EmbeddedService = (Arc<Service>, BusConnection);
 
-    /// Like `connect`, with `call_timeout` as the timeout of each call.
-    pub async fn connect_with_timeout(
+impl Client {
+    /// `call_timeout` is the timeout of each call.
+    pub async fn connect(
         settings: Settings,
         agent: String,
         output: Output,
         call_timeout: Duration,
     ) -> Result<Self> {
-        let folder = settings.folder.clone();
-        let began = Instant::now();
-        let mut has_shown_note = false;
-        let environment = settings.environment.clone();
         // A call may also have to wait for consent.
         let timeout = call_timeout + settings.config.consent.timeout.0;
-        if let Some(remote) = settings.remote()? {
-            let agent = super::remote::agent_at(&remote, agent);
-            let connection = crate::api::remote::connect(&remote, &settings, timeout).await?;
-            let remote = Some(settings.label_of(&remote));
-            return Ok(Self {
-                output,
-                folder,
-                agent,
-                environment,
-                remote,
-                connection,
-                embedded_service: None,
-            });
-        }
-        folder.check()?;
-        // Poll, because the folder's holder may release it or appear on the bus, and no one event covers
-        // both.
-        loop {
-            if let Some(connection) = running_service(&folder, timeout).await {
-                return Ok(Self {
-                    output,
-                    folder,
-                    agent,
-                    environment,
-                    remote: None,
-                    connection,
-                    embedded_service: None,
-                });
-            }
-            folder.prepare()?;
-            if let Some(lock) = folder.try_lock(Holder::Command)? {
-                let service = Service::start(settings, lock, Clock::System).await?;
-                let (bus_connection, connection) =
-                    BusConnection::in_process(service.clone(), timeout).await?;
-                return Ok(Self {
-                    output,
-                    folder,
-                    agent,
-                    environment,
-                    remote: None,
-                    connection,
-                    embedded_service: Some((service, bus_connection)),
-                });
-            }
-            match folder.holder() {
-                Some((Holder::Service, pid)) if began.elapsed() > SERVICE_START_TIMEOUT => bail!(
-                    "the service (process {pid}) holds {}, but is not on this session bus. \
-                     Run this in the session that started it, or stop it.",
-                    folder.root().display()
-                ),
-                Some((Holder::Command, pid)) if began.elapsed() > WAIT_NOTE_DELAY && !has_shown_note => {
-                    has_shown_note = true;
-                    output::note(&format!(
-                        "Waiting for another command (process {pid}). Start the service to run several at once."
-                    ));
-                }
-                _ => {}
-            }
-            sleep(Duration::from_millis(50)).await;
-        }
+        let remote = settings.remote()?;
+        let (agent, (connection, embedded_service)) = match &remote {
+            Some(remote) => (
+                super::remote::agent_at(remote, agent),
+                (crate::api::remote::connect(remote, &settings, timeout).await?, None),
+            ),
+            None => (agent, connect_here(&settings, timeout).await?),
+        };
+        let remote = remote.map(|remote| settings.label_of(&remote));
+        let Settings { folder, environment, .. } = settings;
+        Ok(Self { output, folder, agent, environment, remote, connection, embedded_service })
     }
 
     pub fn is_in_process(&self) -> bool {
@@ -166,6 +111,43 @@ impl Client {
         if let Some((service, _connection)) = self.embedded_service {
             service.shut_down().await;
         }
+    }
+}
+
+/// Connects to the running local service, or else starts one in this process.
+async fn connect_here(
+    settings: &Settings,
+    timeout: Duration,
+) -> Result<(Connection, Option<EmbeddedService>)> {
+    let (folder, began) = (&settings.folder, Instant::now());
+    let mut has_shown_note = false;
+    folder.check()?;
+    // Poll, because the folder's holder may release it or appear on the bus, and no one event covers both.
+    loop {
+        if let Some(connection) = running_service(folder, timeout).await {
+            return Ok((connection, None));
+        }
+        folder.prepare()?;
+        if let Some(lock) = folder.try_lock(Holder::Command)? {
+            let service = Service::start(settings.clone(), lock, Clock::System).await?;
+            let (bus_connection, connection) = BusConnection::in_process(service.clone(), timeout).await?;
+            return Ok((connection, Some((service, bus_connection))));
+        }
+        match folder.holder() {
+            Some((Holder::Service, pid)) if began.elapsed() > SERVICE_START_TIMEOUT => bail!(
+                "the service (process {pid}) holds {}, but is not on this session bus. \
+                 Run this in the session that started it, or stop it.",
+                folder.root().display()
+            ),
+            Some((Holder::Command, pid)) if began.elapsed() > WAIT_NOTE_DELAY && !has_shown_note => {
+                has_shown_note = true;
+                output::note(&format!(
+                    "Waiting for another command (process {pid}). Start the service to run several at once."
+                ));
+            }
+            _ => {}
+        }
+        sleep(Duration::from_millis(50)).await;
     }
 }
 

@@ -133,8 +133,7 @@ async fn run(Args { command, agent, remote, .. }: Args, output: Output) -> Resul
             // Read before locking the data folder: the pipe's writer may be another of our commands.
             let input = request.read_input().await?;
             let agent = if agent.is_empty() { project_agent(&settings)? } else { agent };
-            let client =
-                Client::connect_with_timeout(settings, agent, output, request.call_timeout()).await?;
+            let client = Client::connect(settings, agent, output, request.call_timeout()).await?;
             let result = send(&client, request, input).await;
             client.close().await;
             result

@@ -31,10 +31,14 @@ pub async fn follow(service: &Arc<Service>) {
     // They are tasks, since one that is not polled could hold the outbox's lock while this loop waits for it.
     let (mut followed, mut followers) = (BTreeSet::new(), JoinSet::new());
     loop {
-        for (label, _) in remotes(service).await {
+        for label in service.schedules.copied_remotes().await {
+            if followed.contains(&label) {
+                continue;
+            }
             let copies = copies(service, &label).await;
-            if !copies.is_empty() && followed.insert(label.clone()) {
+            if !copies.is_empty() && remote(service, &label).await.is_some() {
                 tracing::info!("following the reminders of the remote {label}");
+                followed.insert(label.clone());
                 let service = service.clone();
                 followers.spawn(async move { follow_remote(&service, label, copies).await });
             }
@@ -46,14 +50,9 @@ pub async fn follow(service: &Arc<Service>) {
     }
 }
 
-/// Returns the remotes with their labels.
-async fn remotes(service: &Service) -> Vec<(String, Remote)> {
-    let settings = service.base.settings();
-    let read = move || {
-        let all = settings.remotes().unwrap_or_default().into_values();
-        all.filter(|it| it.check_route().is_ok()).map(|it| (settings.label_of(&it), it)).collect()
-    };
-    blocking(read).await
+async fn remote(service: &Service, label: &str) -> Option<Remote> {
+    let (settings, label) = (service.base.settings(), label.to_owned());
+    blocking(move || settings.remote_labelled(&label)).await
 }
 
 async fn copies(service: &Service, label: &str) -> Copies {
@@ -68,7 +67,7 @@ async fn copies(service: &Service, label: &str) -> Copies {
 /// Returns the label once no copy is left, or the remote has been removed.
 async fn follow_remote(service: &Service, label: String, mut known: Copies) -> String {
     let mut failures = 0;
-    while let Some((_, remote)) = remotes(service).await.into_iter().find(|(it, _)| *it == label) {
+    while let Some(remote) = remote(service, &label).await {
         let session = async {
             let connection = remote::connect(&remote, &service.base.settings(), bus::CALL_TIMEOUT).await?;
             follow_connection(service, &connection, &label, &mut known, &mut failures).await

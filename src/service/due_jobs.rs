@@ -5,11 +5,9 @@ use std::io;
 use tokio::sync::mpsc;
 
 use super::Service;
-use crate::action::notices::{Link, Notification};
 use crate::action::schedule::{Delivery, Due, Task};
 use crate::base::nervous::{self, Event};
-use crate::base::protocol::{AgentId, Kind, Provenance, TurnId};
-use crate::mind::agent::Agent;
+use crate::base::protocol::AgentId;
 
 impl Service {
     /// Runs the schedules and the passes forever. A command with an in-process service does not call this.
@@ -34,7 +32,8 @@ impl Service {
         let (slow_rules, queue) = mpsc::unbounded_channel();
         tokio::join!(
             self.schedules.run(|| self.agent_ids(), |due| self.run_job(due, &slow_rules)),
-            self.run_slow_rules(queue)
+            self.run_slow_rules(queue),
+            self.record_reminders()
         );
     }
 
@@ -48,50 +47,6 @@ impl Service {
             Task::Undo { .. } => return Ok(self.dispatcher.run_undo_job(&due.job, &self.memories()).await),
         }
         Ok(Delivery::Taken)
-    }
-
-    async fn remind(
-        &self,
-        agent: &Agent,
-        Due { job, time, cause, .. }: Due,
-        until_done: bool,
-    ) -> io::Result<()> {
-        if self.notices.knows_reminder(&job.id(), time).await {
-            return Ok(());
-        }
-        let now = self.base.clock.now();
-        let conversation = agent.open("").await.unwrap_or_default();
-        let notices = &self.notices;
-        let title = "Reminder".to_owned();
-        // Hide a private reminder's text, which would otherwise make an unrelated conversation private.
-        let (shown_text, provenance) = if job.provenance.is_private() {
-            ("(private)", &Provenance::default())
-        } else {
-            (&*job.text, &job.provenance)
-        };
-        let notice =
-            Kind::Notice { text: format!("{}: {shown_text}", notices.title_if_late(&title, Some(time))) };
-        // Tell the agent, so that it understands a reply and does not take the reminder for an instruction.
-        let context =
-            format!("At {} the person was sent their own reminder: {shown_text}", now.strftime("%H:%M"));
-        let context = match provenance.sources().last() {
-            Some(source) => Kind::outside(source, context),
-            None => Kind::context("reminder", context),
-        };
-        let link = Link { agent: agent.id.clone(), conversation: conversation.clone() };
-        let notification = Notification { id: job.id(), title, text: job.text.clone(), link };
-        notices.remind(notification, job.provenance.clone(), time, until_done, cause).await?;
-        if !conversation.is_empty() {
-            agent
-                .add_as(
-                    &conversation,
-                    TurnId::of_occurrence(&job.id(), time),
-                    vec![context, notice],
-                    provenance,
-                )
-                .await;
-        }
-        Ok(())
     }
 
     /// When the user opens a notification, makes its conversation the current one.

@@ -5,6 +5,7 @@ mod due_jobs;
 mod events;
 mod indexing;
 mod models;
+mod reminders;
 mod rules;
 mod session;
 mod status;
@@ -33,7 +34,7 @@ use crate::base::clock::Clock;
 use crate::base::config::{self, Settings};
 use crate::base::folder::{Folder, Lock};
 use crate::base::nervous::Event;
-use crate::base::protocol::{ActionOutcome, Caller, Dependency, Object, Pass, Result, TurnId};
+use crate::base::protocol::{ActionOutcome, Caller, Dependency, Object, Result, TurnId};
 use crate::base::sync::{Locked, blocking};
 use crate::bifrost::Bifrost;
 use crate::device::body::{Body, source_names};
@@ -139,7 +140,6 @@ impl Service {
         });
         let factory = AgentFactory { base: base.clone(), recall: recall.clone(), services: services.clone() };
         let agents = AgentRegistry::load(factory)?;
-        tell_of_heartbeat_switches(&schedules, &agents);
         let consciousness =
             Arc::new(Consciousness::load(base.clone(), &services, trail.clone(), agents.clone()));
         let continuity = Continuity::new(
@@ -266,15 +266,6 @@ impl Service {
         let event_log = self.event_log.locked().take();
         futures_util::future::OptionFuture::from(event_log).await;
     }
-}
-
-/// The scheduler is in a layer below the agents, so it cannot read their settings itself.
-fn tell_of_heartbeat_switches(schedules: &Schedules, agents: &Arc<AgentRegistry>) {
-    let agents = Arc::downgrade(agents);
-    let _ = schedules.allows_heartbeats.set(Box::new(move |id| {
-        let agent = agents.upgrade().and_then(|all| all.find(id).ok());
-        agent.is_none_or(|agent| agent.profile().allows(Pass::Heartbeat))
-    }));
 }
 
 /// Finishes what a crash left half done, and removes what has expired. Blocks on disk I/O.

@@ -143,6 +143,7 @@ impl Simulation {
             .flat_map(|job| [job.next, job.expires])
             .flatten()
             .all(|time| time > now)
+            && self.service().notices.unrecorded.is_empty().await
             && self.service().consciousness.is_at_rest().await
             && agent.memory.with(|store| inbox::waiting(store, Urgency::High)).await.unwrap().is_empty()
     }

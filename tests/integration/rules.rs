@@ -178,3 +178,16 @@ async fn a_one_time_command_that_a_restart_cuts_off_is_reported() {
     let (_server, mut desktop) = (rig.start().await, Desktop::start(&rig).await);
     assert_has(&desktop.next().await.title, "was interrupted");
 }
+
+#[tokio::test]
+async fn a_rule_whose_surface_hangs_holds_up_no_reminder() {
+    let (rig, _server, mut client) = Rig::running().await;
+    let (dock, mut desktop) = (Dock::register(&rig).await.unwrap(), Desktop::start(&rig).await);
+    dock.behave(Behaviour::Hanging);
+    rig.ok(&["schedule", "rule", "in 1 second", &[PIN; 10].join("\n")]).await;
+    dock.invoked().await;
+    rig.ok(&["remind", "in 1 second", "Pills"]).await;
+    assert_eq!(desktop.next().await.text, "Pills");
+    client.schedule_runs("reminder").await;
+    assert_has(&rig.ok(&["schedule", "list"]).await, "dock.pin");
+}

@@ -1,5 +1,6 @@
 //! Keeps the upcoming events current. Without a calendar, it sets no timer and no watch.
 
+use std::convert::Infallible;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -53,12 +54,35 @@ impl Calendars {
             let mut edits = blocking(move || Edits::watch(&paths).ok()).await;
             let began = self.base.clock.now().timestamp();
             let is_metered = self.body.value(key::METERED) == true;
-            let agenda = self.renew_upcoming(if is_metered { FETCH_IF_METERED } else { FETCH }).await;
+            let mut has_changed = false;
+            let agenda = tokio::select! {
+                agenda = self.renew_upcoming(if is_metered { FETCH_IF_METERED } else { FETCH }) => agenda,
+                never = Box::pin(self.follow_others(&mut edits, &mut has_changed)) => match never {},
+            };
+            if has_changed {
+                continue;
+            }
             tokio::select! {
                 () = self.until_due(began, &agenda, &mut events) => {}
-                () = self.changed.notified() => {}
-                Some(()) = async { edits.as_mut()?.next().await } => {}
+                () = self.next_change(&mut edits) => {}
             }
+        }
+    }
+
+    /// Follows the other calendars while one's server is slow, so that a reminder of a new event does not wait for it.
+    async fn follow_others(&self, edits: &mut Option<Edits>, has_changed: &mut bool) -> Infallible {
+        tokio::time::sleep(Fetch::IF_MISSING.timeout).await;
+        loop {
+            self.next_change(edits).await;
+            *has_changed = true;
+            self.renew_upcoming(Fetch::IF_MISSING).await;
+        }
+    }
+
+    async fn next_change(&self, edits: &mut Option<Edits>) {
+        tokio::select! {
+            () = self.changed.notified() => {}
+            Some(()) = async { edits.as_mut()?.next().await } => {}
         }
     }
 

@@ -15,6 +15,7 @@ mod time;
 mod upcoming;
 mod write;
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -23,6 +24,7 @@ use std::time::Duration;
 pub use change::EventChange;
 use client::Client;
 pub use expand::day_of;
+use futures_util::FutureExt;
 use futures_util::future::join_all;
 use jiff::{SignedDuration, Timestamp};
 use read::Reader;
@@ -94,12 +96,18 @@ impl Calendars {
 
     async fn read_all(&self, period: Range<Timestamp>, fetch: Fetch) -> Agenda {
         let settings = self.base.settings();
-        let calendars = &settings.config.calendars;
-        let all =
-            join_all(calendars.iter().map(|(name, it)| Box::pin(self.read(name, it, period.clone(), fetch))))
-                .await;
+        let read = |are_files: bool| {
+            let chosen =
+                settings.config.calendars.iter().filter(move |(_, it)| it.path.is_some() == are_files);
+            join_all(chosen.map(|(name, it)| {
+                Box::pin(self.read(name, it, period.clone(), fetch)).map(move |it| (name, it))
+            }))
+        };
+        // The files come last, or they would be stale by the time that a slow server has answered.
+        let mut all = BTreeMap::from_iter(read(false).await);
+        all.extend(read(true).await);
         let mut whole = Agenda::default();
-        for (name, agenda) in calendars.keys().zip(all) {
+        for (name, agenda) in all {
             let agenda = agenda.unwrap_or_else(|why| Agenda {
                 events: Vec::new(),
                 problems: vec![format!(

@@ -47,6 +47,8 @@ pub enum Request<'a> {
     TryJob {
         agent: &'a AgentId,
         name: &'a str,
+        /// Whether the agent's own settings turn heartbeats off.
+        are_heartbeats_off: bool,
     },
     /// Cancels a heartbeat that the subconscious set.
     CancelOwnHeartbeat {
@@ -125,7 +127,9 @@ impl Dispatcher {
                 Request::CancelJob { agent, name } => {
                     self.schedules.validate_cancel(caller, agent, name).await
                 }
-                Request::TryJob { agent, name } => self.schedules.validate_trial(caller, agent, name).await,
+                Request::TryJob { agent, name, are_heartbeats_off } => {
+                    self.schedules.validate_trial(caller, agent, name, are_heartbeats_off).await
+                }
                 Request::CancelOwnHeartbeat { agent, name } => {
                     self.schedules.validate_cancel_own(agent, name).await
                 }

@@ -34,8 +34,11 @@ impl Notices {
     /// Whether this occurrence of a reminder has come from another device already, or was done there.
     pub async fn knows_reminder(&self, id: &str, due: Timestamp) -> bool {
         let is_posted = |notice: &Notice| notice.id == id && notice.since == Some(due);
+        let is_done = |done: &Done| {
+            done.get(&done_key(id)).is_some_and(|time| *time >= due && self.is_plausible(*time))
+        };
         self.is_synced(id)
-            && (self.change_done(|_| ()).await.is_ok_and(|done| is_done(&done, id, due))
+            && (self.done.read(is_done).await
                 || self.outbox.read(|outbox| outbox.0.iter().any(is_posted)).await)
     }
 
@@ -88,7 +91,7 @@ impl Notices {
             }
             *outbox != before
         };
-        let (has_changed, saved) = self.outbox.try_change(adopt).await;
+        let (has_changed, saved) = self.try_change(adopt).await;
         if has_changed {
             self.posted.notify_one();
             self.base.event_bus.publish(&Event::Schedules);
@@ -136,7 +139,7 @@ impl Notices {
 
     /// A phone never holds a reminder: it is with the user, and may be awake only for this moment.
     pub(super) fn hold_if_unattended(&self, id: &str) {
-        if self.is_synced(id) && self.is_away() && self.body.value(key::FORM_FACTOR) != "phone" {
+        if self.is_synced(id) && self.body.is_unattended() && self.body.value(key::FORM_FACTOR) != "phone" {
             let began = self.now();
             let until = began.checked_add(HOLD_FOR_SYNC).unwrap_or(began);
             self.holds.locked().insert(id.to_owned(), Hold { began, until });
@@ -163,7 +166,7 @@ impl Notices {
     /// Returns when a notice's hold ends, if it is held. The user's return ends it at once.
     pub(super) fn held_until(&self, notice: &Notice) -> Option<Timestamp> {
         let hold = self.holds.locked().get(&notice.id).map(|hold| hold.began..hold.until)?;
-        (hold.contains(&self.now()) && self.is_away()).then_some(hold.end)
+        (hold.contains(&self.now()) && self.body.is_unattended()).then_some(hold.end)
     }
 
     /// Returns when the first hold ends that has not ended by `after`.
@@ -172,7 +175,7 @@ impl Notices {
     }
 
     fn is_synced(&self, id: &str) -> bool {
-        id.split_once('/').is_some_and(|(agent, _)| self.base.folder.sync(&agent.into()).is_dir())
+        id.split_once('/').is_some_and(|(agent, _)| self.base.folder.syncs_encrypted(&agent.into()))
     }
 }
 

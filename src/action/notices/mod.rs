@@ -4,21 +4,25 @@ mod desktop;
 mod devices;
 mod outbox;
 mod push;
+mod server;
+mod unrecorded;
 
 use std::collections::BTreeMap;
 use std::io;
 use std::sync::{Arc, Mutex};
 
-pub use desktop::examine;
 use jiff::{SignedDuration, Timestamp};
 pub use outbox::Link;
 use outbox::{Kind, MessagePush, Notice, Outbox, Shown};
 pub use push::{Push, Upcoming};
+pub use server::examine;
 use tokio::sync::Notify;
+pub use unrecorded::SentReminder;
+use unrecorded::Unrecorded;
 
 use crate::action::authority::Gate;
 use crate::base::nervous::Event;
-use crate::base::persisted::Persisted;
+use crate::base::persisted::{self, Persisted};
 use crate::base::protocol::{
     AgentId, ConsentRequest, ConversationId, Provenance, ScheduleInfo, ScheduleKind,
 };
@@ -34,6 +38,8 @@ const MAX_MESSAGE_LENGTH: usize = 2000;
 const MAX_FAILURES_KEPT: usize = 200;
 
 pub struct Notices {
+    pub unrecorded: Unrecorded,
+    /// It is changed only through `try_change`.
     outbox: Persisted<Outbox>,
     /// The ids of the failures that the user has been told of, and that have not ended.
     told: Persisted<Vec<String>>,
@@ -41,7 +47,10 @@ pub struct Notices {
     done: Persisted<devices::Done>,
     /// The reminders that wait in case the user is at another device, by id.
     holds: Mutex<BTreeMap<String, devices::Hold>>,
+    /// Wakes the delivery to the desktop.
     posted: Notify,
+    /// Wakes the pushes, at every change of the outbox.
+    changed: Notify,
     /// The bus last used for delivery. It is `None` in a standalone command, which delivers nothing.
     bus: Mutex<Option<Opaque<zbus::Connection>>>,
     gate: Arc<Gate>,
@@ -64,11 +73,13 @@ impl Notices {
         let told = Persisted::load(base.folder.state("failures.json"));
         let done = Persisted::load(base.folder.state("reminders-done.json"));
         Self {
+            unrecorded: Unrecorded::load(base.folder.state("reminders-unrecorded.json")),
             outbox,
             told,
             done,
             holds: Mutex::default(),
             posted: Notify::new(),
+            changed: Notify::new(),
             bus: Mutex::default(),
             gate,
             body,
@@ -87,7 +98,13 @@ impl Notices {
     ) -> io::Result<()> {
         let kind = if until_done { Kind::ReminderUntilDone } else { Kind::Reminder };
         self.hold_if_unattended(&notification.id);
-        self.post(Notice { since: Some(due), provenance, cause, ..self.notice(kind, notification) }).await
+        let saved = self
+            .post(Notice { since: Some(due), provenance, cause, ..self.notice(kind, notification) })
+            .await;
+        for ended in self.change(Outbox::end_oldest_reminders).await {
+            self.note_done(&ended.id, ended.since.unwrap_or(due)).await;
+        }
+        saved
     }
 
     /// Like `remind`, for a message from the agent. It waits until the user can be interrupted. Its text counts as
@@ -129,9 +146,26 @@ impl Notices {
     }
 
     async fn post(&self, notice: Notice) -> io::Result<()> {
-        let ((), saved) = self.outbox.try_change(|outbox| outbox.post(notice)).await;
+        let ((), saved) = self.try_change(|outbox| outbox.post(notice)).await;
         self.posted.notify_one();
         saved
+    }
+
+    async fn try_change<R>(&self, change: impl FnOnce(&mut Outbox) -> R) -> (R, io::Result<()>) {
+        let change_and_tell = |outbox: &mut Outbox| {
+            let before = outbox.clone();
+            let result = change(outbox);
+            if *outbox != before {
+                self.changed.notify_one();
+            }
+            result
+        };
+        self.outbox.try_change(change_and_tell).await
+    }
+
+    /// Like `try_change`, but only logs a failure to save.
+    async fn change<R>(&self, change: impl FnOnce(&mut Outbox) -> R) -> R {
+        persisted::log_failure(self.try_change(change).await)
     }
 
     /// Returns `title`, with the due time appended if the notice is late.
@@ -164,9 +198,18 @@ impl Notices {
         self.outbox.read(|outbox| outbox.0.iter().filter(is_wanted).map(describe).collect()).await
     }
 
+    /// Returns the ids of all agents' reminders that have fired and are not yet done.
+    pub async fn reminder_ids(&self) -> Vec<String> {
+        let ids =
+            |outbox: &Outbox| outbox.0.iter().filter(|it| it.is_reminder()).map(|it| it.id.clone()).collect();
+        self.outbox.read(ids).await
+    }
+
     pub async fn scrub(&self, scrub: &crate::base::scrub::Scrub) -> io::Result<()> {
         self.told.scrub(scrub).await?;
-        self.outbox.scrub(scrub).await
+        self.unrecorded.scrub(scrub).await?;
+        let (scrubbed, saved) = self.try_change(|outbox| scrub.value(outbox)).await;
+        scrubbed.and(saved)
     }
 
     /// Withdraws the notifications of the agent's messages in a conversation, and erases their text.
@@ -181,18 +224,17 @@ impl Notices {
                 notice.pushes.clear();
             }
         };
-        let ((), saved) = self.outbox.try_change(withdraw).await;
+        let ((), saved) = self.try_change(withdraw).await;
         self.posted.notify_one();
         saved
     }
 
     pub async fn withdraw(&self, id: &str) {
         self.note_done(id, self.now()).await;
-        self.outbox
-            .change(|outbox| {
-                outbox.0.iter_mut().filter(|it| it.id == id).for_each(|it| it.kind = Kind::Withdrawn);
-            })
-            .await;
+        self.change(|outbox| {
+            outbox.0.iter_mut().filter(|it| it.id == id).for_each(|it| it.kind = Kind::Withdrawn);
+        })
+        .await;
         self.posted.notify_one();
         self.base.event_bus.publish(&Event::Schedules);
     }
@@ -238,13 +280,9 @@ impl Notices {
     /// Whether to hide the notice's text. A lock screen may show notifications, and if the lock state is
     /// unknown, the user's absence counts as locked.
     fn hides_text(&self, notice: &Notice) -> bool {
-        let is_unattended =
+        let may_be_locked =
             self.body.value(key::LOCKED).as_bool().unwrap_or(self.body.value(key::PRESENCE) == "away");
-        notice.is_private() && (is_unattended || self.body.value(key::SHARED) == true)
-    }
-
-    fn is_away(&self) -> bool {
-        self.body.value(key::LOCKED) == true || self.body.value(key::PRESENCE) == "away"
+        notice.is_private() && (may_be_locked || self.body.value(key::SHARED) == true)
     }
 
     fn now(&self) -> Timestamp {

@@ -9,6 +9,9 @@ const AGAIN_AFTER: SignedDuration = SignedDuration::from_mins(10);
 /// The number of unshown messages above which they merge into a digest, so that they cannot pile up forever.
 /// Their conversations still have them all.
 const MAX_WAITING: usize = 50;
+/// The number of reminders above which the oldest that are not on screen end, as on a machine that has no screen.
+/// Their conversations still have them all.
+const MAX_REMINDERS: usize = 500;
 const URGENT_CONCERN: &str = "battery_low";
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -117,7 +120,7 @@ impl Notice {
         matches!(self.kind, Kind::Message | Kind::Digest)
     }
 
-    fn is_waiting_message(&self) -> bool {
+    pub fn is_waiting_message(&self) -> bool {
         self.is_message() && self.shown.is_none()
     }
 
@@ -148,6 +151,17 @@ impl Outbox {
         if self.0.iter().filter(|notice| notice.is_waiting_message()).count() > MAX_WAITING {
             self.digest();
         }
+    }
+
+    /// Removes and returns the reminders that exceed `MAX_REMINDERS`. The one that was posted last always stays.
+    pub fn end_oldest_reminders(&mut self) -> Vec<Notice> {
+        let excess =
+            self.0.iter().filter(|notice| notice.is_reminder()).count().saturating_sub(MAX_REMINDERS);
+        let earlier = ..self.0.len().saturating_sub(1);
+        self.0
+            .extract_if(earlier, |notice| notice.is_reminder() && notice.shown.is_none())
+            .take(excess)
+            .collect()
     }
 
     /// Syncs the outbox with `causes`, the notices of all current concerns and consent requests. Removes and
@@ -208,8 +222,9 @@ impl Outbox {
         self.0.retain(|it| !(it.is_message() && it.was_read() && it.shown.as_ref().is_some_and(is_gone)));
     }
 
-    pub fn mark_shown(&mut self, sent: &Notice, shown: Shown, is_attended: bool, now: Timestamp) {
-        let Some(notice) = self.0.iter_mut().find(|notice| notice.id == sent.id) else { return };
+    /// Returns `false` if the notice has ended since it was sent.
+    pub fn mark_shown(&mut self, sent: &Notice, shown: Shown, is_attended: bool, now: Timestamp) -> bool {
+        let Some(notice) = self.0.iter_mut().find(|notice| notice.id == sent.id) else { return false };
         // Leave `due` alone if a newer notice has replaced the one that was sent.
         if notice == sent && notice.is_due(now) {
             let repeats = notice.kind == Kind::ReminderUntilDone;
@@ -218,6 +233,7 @@ impl Outbox {
         }
         notice.seen = notice.seen.or(is_attended.then_some(now));
         notice.shown = Some(shown);
+        true
     }
 
     /// Applies the user's response to a notification, and returns the notice if it was one of ours.
@@ -266,6 +282,18 @@ mod tests {
         let yesterday = due - SignedDuration::from_hours(24);
         outbox.follow_clock(yesterday);
         assert!(outbox.0[0].is_due(yesterday));
+    }
+
+    #[test]
+    fn only_the_newest_500_reminders_wait_and_one_on_screen_does_not_end() {
+        let mut outbox = Outbox::default();
+        for number in 1..=502 {
+            outbox.post(Notice { kind: Kind::Reminder, ..message(&number.to_string(), "") });
+        }
+        outbox.0[0].shown = Some(Shown { server: String::new(), number: 1, is_veiled: false });
+        let ended: Vec<_> = outbox.end_oldest_reminders().into_iter().map(|notice| notice.id).collect();
+        assert_eq!(ended, ["2", "3"]);
+        assert_eq!(outbox.0.len(), 500);
     }
 
     #[test]

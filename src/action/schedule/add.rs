@@ -32,11 +32,20 @@ pub struct NewJob {
     pub allowance: Allowance,
     /// For the copy of a reminder on a remote, its name, which says of what it is a copy.
     pub copy_of: Option<String>,
+    /// Whether the agent's own settings turn heartbeats off, which the confirmation then says.
+    pub are_heartbeats_off: bool,
 }
 
 impl NewJob {
     pub fn new(when: impl Into<String>, text: impl Into<String>, task: Task) -> Self {
-        Self { when: when.into(), text: text.into(), task, allowance: Allowance::default(), copy_of: None }
+        Self {
+            when: when.into(),
+            text: text.into(),
+            task,
+            allowance: Allowance::default(),
+            copy_of: None,
+            are_heartbeats_off: false,
+        }
     }
 
     /// `wishes` says what else the brief should have. Unless `when` says more than "each morning", the brief comes
@@ -88,6 +97,7 @@ impl Schedules {
     ) -> Result<Operation<'_>, Refusal> {
         let invalid = |why| RefusalCode::InvalidArgument.because(why);
         let now = self.base.clock.now();
+        let heartbeats_off = self.heartbeats_off(new.are_heartbeats_off);
         let job = self.draft_new(caller, agent, new, &now).await.map_err(invalid)?;
         limits::check(caller, &job, &self.job_files(agent).await.jobs, &now)?;
         let facts = watchers::check(&self.sources(), &job).await.map_err(invalid)?;
@@ -110,7 +120,10 @@ impl Schedules {
             if matches!(job.when, When::Watching { .. }) {
                 self.baselines.locked().insert(job.id(), facts);
             }
-            self.save(job, note).await.unwrap_or_else(|error| ActionOutcome::failed(error.to_string()).into())
+            let off = heartbeats_off.filter(|_| job.task.kind() == ScheduleKind::Heartbeat);
+            let off = off.map(|place| format!("Heartbeats are turned off {place}, so it does not run."));
+            let saved = self.save(job, note.into_iter().chain(off).collect()).await;
+            saved.unwrap_or_else(|error| ActionOutcome::failed(error.to_string()).into())
         }))
     }
 
@@ -197,7 +210,7 @@ impl Schedules {
         .await
     }
 
-    async fn save(&self, job: Job, note: Option<String>) -> io::Result<Attempt> {
+    async fn save(&self, job: Job, mut notes: Vec<String>) -> io::Result<Attempt> {
         let left = self.write(&job).await?;
         let now = self.base.clock.now();
         let times: Vec<_> = job.when.following(job.saved, &now).take(TIMES_IN_RECEIPT).collect();
@@ -209,12 +222,6 @@ impl Schedules {
         };
         if job.when.repeats() {
             receipt["then"] = times.collect();
-        }
-        let mut notes = Vec::from_iter(note);
-        if job.task.kind() == ScheduleKind::Heartbeat
-            && let Some(place) = self.heartbeats_off(&job.agent)
-        {
-            notes.push(format!("Heartbeats are turned off {place}, so it does not run."));
         }
         if job.task.kind() == ScheduleKind::Reminder
             && Box::pin(self.notices.health()).await.is_some_and(|server| server.health != Health::Live)

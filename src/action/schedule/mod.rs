@@ -4,6 +4,7 @@ mod add;
 mod allowance;
 mod cancel;
 mod job;
+mod lanes;
 mod limits;
 mod remote_copy;
 mod rule;
@@ -15,19 +16,19 @@ mod until;
 mod upcoming;
 mod watchers;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 
 pub use add::NewJob;
 use jiff::Timestamp;
 pub use job::{Job, Task};
+pub use lanes::Delivery;
 pub use remote_copy::RemoteCopy;
 pub use rule::RuleCommand;
 pub(super) use rule::{Step, parse_steps};
-pub use run::Delivery;
 pub use run_log::Due;
 use run_log::RunLog;
 pub use times::{
@@ -50,8 +51,6 @@ const RUN_LOG: &str = "schedules.json";
 /// The subfolder of an agent's schedules that holds the jobs awaiting the owner's approval.
 pub const HELD: &str = "held";
 
-type AgentTest = Box<dyn Fn(&AgentId) -> bool + Send + Sync>;
-
 pub struct Schedules {
     base: Base,
     body: Arc<Body>,
@@ -66,8 +65,10 @@ pub struct Schedules {
     /// The jobs that wait for a trial run, by id.
     trials: Mutex<BTreeMap<String, Job>>,
     trial_asked: Notify,
-    /// Tells whether an agent's own settings allow heartbeats. It is set once the agents are loaded.
-    pub allows_heartbeats: OnceLock<AgentTest>,
+    /// Set by `reread`. The loop holds the lock from reading the files until it has delivered the due reminders.
+    are_files_stale: tokio::sync::Mutex<bool>,
+    /// The labels of the remotes whose reminders have a copy among the job files.
+    copied_remotes: Mutex<BTreeSet<String>>,
 }
 
 /// The parsed jobs, and the files that failed to parse, each with its error.
@@ -92,7 +93,8 @@ impl Schedules {
             calendars,
             trials: Mutex::default(),
             trial_asked: Notify::new(),
-            allows_heartbeats: OnceLock::new(),
+            are_files_stale: tokio::sync::Mutex::default(),
+            copied_remotes: Mutex::default(),
             trail,
             is_running: AtomicBool::new(false),
             unwatched: Mutex::default(),
@@ -167,11 +169,11 @@ impl Schedules {
     }
 
     /// Returns where an agent's heartbeats are turned off, if they are.
-    fn heartbeats_off(&self, agent: &AgentId) -> Option<&'static str> {
+    fn heartbeats_off(&self, are_off_for_agent: bool) -> Option<&'static str> {
         if !self.base.settings().config.consciousness.heartbeats_enabled {
             return Some("in the config");
         }
-        self.allows_heartbeats.get().is_some_and(|allows| !allows(agent)).then_some("for this agent")
+        are_off_for_agent.then_some("for this agent")
     }
 
     fn sources(&self) -> watchers::Sources {

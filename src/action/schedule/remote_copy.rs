@@ -1,10 +1,13 @@
 //! The copy of a reminder that was set on a remote from this machine. Its name, `NAME@REMOTE`, is its only link to
 //! the original, so the link also holds while it waits in the outbox.
 
+use std::collections::BTreeSet;
+
 use super::Schedules;
 use super::job::Job;
 use super::times::When;
 use crate::base::protocol::AgentId;
+use crate::base::sync::Locked;
 
 const MAX_NAME_BYTES: usize = 240;
 
@@ -46,6 +49,20 @@ pub(super) fn from_draft(job: Job, name: String) -> Result<Job, String> {
 }
 
 impl Schedules {
+    pub(super) fn note_copies(&self, jobs: &[Job]) {
+        *self.copied_remotes.locked() =
+            jobs.iter().filter_map(|job| Some(RemoteCopy::parse(&job.name)?.remote)).collect();
+    }
+
+    /// Returns the labels of the remotes whose reminders had a copy here when the scheduler last looked. It reads no
+    /// file.
+    pub async fn copied_remotes(&self) -> BTreeSet<String> {
+        let mut labels = self.copied_remotes.locked().clone();
+        let fired = self.notices.reminder_ids().await;
+        labels.extend(fired.iter().filter_map(|id| Some(RemoteCopy::parse(id.split_once('/')?.1)?.remote)));
+        labels
+    }
+
     /// Returns an agent's copies, including those that have fired and are not yet done.
     pub async fn remote_copies(&self, agent: &AgentId) -> Vec<RemoteCopy> {
         self.list(agent)
@@ -60,7 +77,7 @@ impl Schedules {
     /// Ends a copy whose original has ended. That was the action, so this is not one of its own to undo.
     pub async fn remove_remote_copy(&self, agent: &AgentId, copy: &RemoteCopy) {
         let name = copy.name();
-        super::run::remove(&self.base.folder.schedules(agent).join(format!("{name}.md"))).await;
+        super::lanes::remove(&self.base.folder.schedules(agent).join(format!("{name}.md"))).await;
         self.notices.withdraw(&format!("{agent}/{name}")).await;
     }
 }

@@ -1,17 +1,19 @@
-//! The scheduler loop, which sleeps until a job is due or a file or belief changes, then hands the due jobs
-//! to its caller.
+//! The scheduler loop, which sleeps until a job is due or a file or belief changes. It delivers the reminders
+//! itself, hands the other jobs to `lanes`, and so waits for nothing but the disk.
 
 use std::collections::BTreeMap;
 use std::io;
-use std::path::Path;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use futures_util::StreamExt;
 use inotify::{EventStream, Inotify, WatchMask, Watches};
-use jiff::Timestamp;
+use jiff::{Timestamp, ZonedDateTime};
+use tokio::sync::mpsc;
+use tokio::time::timeout;
 
 use super::job::{Job, Task};
+use super::lanes::{self, Delivery, Finished, Lanes};
 use super::run_log::{Due, RunLog};
 use super::times::When;
 use super::watchers::{Report, Watchers};
@@ -25,100 +27,126 @@ use crate::base::protocol::AgentId;
 use crate::base::sync::{Locked, blocking};
 use crate::device::plexus::key;
 
-/// The debounce delay for file events, since an editor saves in several steps.
+/// An editor saves in several steps, so the files are read after this much quiet, or after `MAX_DEBOUNCE`.
 const DEBOUNCE: Duration = Duration::from_millis(100);
+const MAX_DEBOUNCE: Duration = Duration::from_secs(1);
 /// The polling interval, for changes with no reliable event: a new time zone, or an unwatched edit.
 const POLL_INTERVAL: Duration = Duration::from_mins(30);
 const RETRY: Backoff = Backoff::new(Duration::from_mins(1), Duration::from_hours(6));
 
-/// What became of a due job that the scheduler handed over.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Delivery {
-    /// The job has run, or is stored durably elsewhere.
-    Taken,
-    /// Like `Taken`, but the job's file stays, so that it can be cancelled until its runner removes the file.
-    Queued,
-    /// The job stays due. It is retried after an unlock, a change of surfaces, another undo, or a delay.
-    NotNow,
-}
-
 /// The state that the scheduler loop keeps between iterations.
-#[derive(Default)]
 struct LoopState {
     files: JobFiles,
     /// The inotify events for the job files, or `None` if the kernel has no watch to spare.
     changes: Option<EventStream<[u8; 4096]>>,
-    /// A watcher's report that the run log has yet to take.
-    report: Option<Report>,
+    watchers: Watchers,
+    /// The watchers' reports that the run log has yet to take, oldest first.
+    reports: Vec<Report>,
+    lanes: Lanes,
+    results: mpsc::UnboundedReceiver<Finished>,
+    /// A lane's result that the run log has yet to take.
+    finished: Option<Finished>,
     run_log: RunLog,
     /// The run log as it is on disk. While the file is unreadable it is not written, and jobs run without it.
     saved: Option<RunLog>,
     /// The deferred jobs by id, each with its retry time and the number of its earlier waits.
     deferred: BTreeMap<String, (Timestamp, u32)>,
+    /// Whether a job that is in a lane has missed a reason to try again, and so must not be deferred.
+    has_missed_retry: bool,
+    was_locked: bool,
 }
 
 impl Schedules {
-    /// Runs the scheduler forever. A one-time job's file is deleted only after `deliver` has taken the job.
+    /// Runs the scheduler forever. A one-time job's file is deleted only after `deliver` has taken the job. For a
+    /// reminder, `deliver` must wait for nothing but the disk.
     pub async fn run<F: Future<Output = io::Result<Delivery>>>(
         &self,
         agents: impl Fn() -> Vec<AgentId>,
         deliver: impl Fn(Due) -> F,
     ) {
+        let (lanes, [heartbeats, actions]) = Lanes::new();
+        let (finished, results) = mpsc::unbounded_channel();
+        tokio::join!(
+            self.run_loop(LoopState::new(lanes, results), agents, &deliver),
+            self.run_lane(heartbeats, &deliver, &finished),
+            self.run_lane(actions, &deliver, &finished),
+        );
+    }
+
+    /// Makes sure that no reminder fires from now on with what its file said earlier.
+    pub async fn reread(&self) {
+        *self.are_files_stale.lock().await = true;
+    }
+
+    async fn run_loop<F: Future<Output = io::Result<Delivery>>>(
+        &self,
+        mut state: LoopState,
+        agents: impl Fn() -> Vec<AgentId>,
+        deliver: &impl Fn(Due) -> F,
+    ) {
         let mut events = self.base.event_bus.listen();
-        let mut state = LoopState::default();
-        let mut watchers = Watchers::default();
         self.is_running.store(true, Ordering::Relaxed);
         self.body.wait_until_ready().await;
         self.load(&mut state, agents()).await;
+        if !self.copied_remotes.locked().is_empty() {
+            self.base.event_bus.publish(&Event::Schedules);
+        }
+        let mut have_files_changed = false;
         loop {
-            let began = self.base.clock.now().timestamp();
-            let was_locked = self.body.value(key::LOCKED) == true;
-            self.run_due(&mut state, &deliver).await;
-            watchers.follow(|| self.sources(), &state.files.jobs);
-            let now = self.base.clock.now();
-            let reminder = state.next_reminder(&now);
-            let next = state.next_wakeup(&now);
-            let has_deferred = !state.deferred.is_empty();
-            let is_unwatched = state.changes.is_none();
-            let has_triggers = state.files.jobs.iter().any(|job| matches!(job.when, When::On { .. }));
-            let is_relevant = |event: &Event| match event {
-                Event::Agents => true,
-                Event::Beliefs => has_triggers || has_deferred,
-                Event::Surfaces => has_deferred,
-                Event::Trail { .. } => is_unwatched,
-                _ => false,
-            };
-            let are_files_stale = tokio::select! {
-                () = self.base.clock.sleep_until(reminder.filter(|_| self.wakes_device()), true) => true,
-                () = self.base.clock.sleep_from(began, next) => true,
-                Ok(()) = async { Timer::every(POLL_INTERVAL)?.tick().await }, if next.is_some() || is_unwatched => is_unwatched,
-                event = nervous::next(&mut events, is_relevant) => {
-                    if matches!(event, Event::Surfaces) || (was_locked && self.body.value(key::LOCKED) != true) {
-                        state.deferred.clear();
-                    }
-                    matches!(event, Event::Agents | Event::Trail { .. })
-                }
-                () = self.trial_asked.notified() => {
-                    let trials = std::mem::take(&mut *self.trials.locked());
-                    for job in trials.into_values() {
-                        self.deliver_job(&Due::trial(job, self.base.clock.now().timestamp()), &deliver).await;
-                    }
-                    false
-                }
-                report = watchers.reports.recv() => {
-                    state.report = report;
-                    false
-                }
-                Some(_) = state.next_change() => {
-                    while let Ok(Some(Ok(_))) = tokio::time::timeout(DEBOUNCE, state.next_change()).await {}
-                    true
-                }
-            };
-            if are_files_stale {
+            let mut are_files_stale = self.are_files_stale.lock().await;
+            if std::mem::take(&mut *are_files_stale) || have_files_changed {
                 self.load(&mut state, agents()).await;
                 self.base.event_bus.publish(&Event::Schedules);
             }
+            let began = self.base.clock.now().timestamp();
+            self.run_due(&mut state, deliver).await;
+            drop(are_files_stale);
+            state.watchers.follow(|| self.sources(), &state.files.jobs);
+            have_files_changed = self.wait(&mut state, &mut events, began).await;
         }
+    }
+
+    /// Waits until there may be something to do, and returns whether the job files must be read again.
+    async fn wait(
+        &self,
+        state: &mut LoopState,
+        events: &mut mpsc::Receiver<Event>,
+        began: Timestamp,
+    ) -> bool {
+        let now = self.base.clock.now();
+        let reminder = state.next_reminder(&now).filter(|_| self.wakes_device());
+        let next = state.next_wakeup(&now);
+        let may_retry = !state.deferred.is_empty() || !state.lanes.are_idle();
+        let is_unwatched = state.changes.is_none();
+        let has_triggers = state.files.jobs.iter().any(|job| matches!(job.when, When::On { .. }));
+        let is_relevant = |event: &Event| match event {
+            Event::Agents => true,
+            Event::Beliefs => has_triggers || may_retry,
+            Event::Surfaces => may_retry,
+            Event::Trail { .. } => is_unwatched,
+            _ => false,
+        };
+        let poll = async { Timer::every(POLL_INTERVAL)?.tick().await };
+        let has_report = state.next_report().is_some();
+        tokio::select! {
+            () = self.base.clock.sleep_until(reminder, true) => return true,
+            () = self.base.clock.sleep_from(began, next) => return true,
+            Ok(()) = poll, if next.is_some() || is_unwatched => return is_unwatched,
+            event = nervous::next(events, is_relevant) => match event {
+                Event::Surfaces => state.retry_deferred(),
+                Event::Beliefs => {}
+                _ => return true,
+            },
+            () = self.trial_asked.notified() => {}
+            () = std::future::ready(()), if has_report => {}
+            report = state.watchers.reports.recv() => state.reports.extend(report),
+            finished = state.results.recv() => state.finished = finished,
+            Some(_) = async { state.changes.as_mut()?.next().await } => {
+                let _ = timeout(MAX_DEBOUNCE, state.wait_for_quiet()).await;
+                return true;
+            }
+        }
+        false
     }
 
     /// Reloads the job files. The watches are set before the read, so that no edit is missed in between.
@@ -134,6 +162,7 @@ impl Schedules {
             (watched.ok(), JobFiles::read(&folder, &agents, now.time_zone()))
         })
         .await;
+        self.note_copies(&state.files.jobs);
     }
 
     async fn run_due<F: Future<Output = io::Result<Delivery>>>(
@@ -148,47 +177,19 @@ impl Schedules {
         }
         let before = state.run_log.clone();
         let now = self.base.clock.now();
+        let is_locked = self.body.value(key::LOCKED) == true;
+        if std::mem::replace(&mut state.was_locked, is_locked) && !is_locked {
+            state.retry_deferred();
+        }
+        if let Some(finished) = state.finished.take() {
+            self.close(state, &finished);
+        }
         self.take_report(state, now.timestamp());
-        let mut all_due = state.run_log.review(&state.files.jobs, &now, &self.body.beliefs());
-        state.deferred.retain(|id, (retry_at, waits)| {
-            let is_set_back =
-                now.timestamp().checked_add(RETRY.delay(*waits)).is_ok_and(|latest| *retry_at > latest);
-            !is_set_back && all_due.iter().any(|due| due.job.id() == *id)
-        });
-        // Undo the most recent action first, and run all undos before any rule.
-        let actions = all_due.iter().filter_map(|due| due.job.undoes()).collect();
-        let order = self.trail.newest_first(actions).await;
-        all_due
-            .sort_by_key(|due| order.iter().take_while(|it| Some(*it) != due.job.undoes().as_ref()).count());
-        for due in all_due {
-            let earlier = state.deferred.get(&due.job.id()).copied();
-            if earlier.is_some_and(|(retry_at, _)| retry_at > now.timestamp()) {
-                continue;
-            }
-            let handover = self.deliver_job(&due, deliver).await;
-            if handover == Delivery::NotNow {
-                let waits = earlier.map_or(0, |(_, waits)| waits + 1);
-                let retry_at = now.timestamp().checked_add(RETRY.delay(waits)).unwrap_or(Timestamp::MAX);
-                state.deferred.insert(due.job.id(), (retry_at, waits));
-                continue;
-            }
-            state.run_log.close(&due, now.timestamp());
-            if handover == Delivery::Taken && !due.keeps_file {
-                remove(&due.job.file).await;
-            }
-            // An undo may unblock any deferred job, so retry them all.
-            if due.job.undoes().is_some() {
-                state.deferred.clear();
-            } else {
-                state.deferred.remove(&due.job.id());
-            }
+        let ready = self.ready_jobs(state, &now);
+        for reminder in state.lanes.hand_over(ready, now.timestamp()) {
+            self.close(state, &Box::pin(lanes::run_job(reminder, now.timestamp(), deliver)).await);
         }
-        let has_ended = |job: &mut Job| {
-            state.run_log.kept_until(job).map_or(job.has_expired(&now), |end| end <= now.timestamp())
-        };
-        for job in state.files.jobs.extract_if(.., has_ended).collect::<Vec<_>>() {
-            remove(&job.file).await;
-        }
+        state.remove_ended(&now).await;
         state.run_log.retain(|id| state.files.has(&self.base.folder, id));
         self.save_run_log(state).await;
         if state.run_log != before {
@@ -196,8 +197,49 @@ impl Schedules {
         }
     }
 
+    /// Returns the due jobs and the trials that are neither deferred nor waiting for their lane.
+    fn ready_jobs(&self, state: &mut LoopState, now: &ZonedDateTime) -> Vec<Due> {
+        let mut all = state.run_log.review(&state.files.jobs, now, &self.body.beliefs());
+        let now = now.timestamp();
+        state.deferred.retain(|id, (retry_at, waits)| {
+            let is_set_back = now.checked_add(RETRY.delay(*waits)).is_ok_and(|latest| *retry_at > latest);
+            !is_set_back && all.iter().any(|due| due.job.id() == *id)
+        });
+        all.retain(|due| {
+            let is_deferred = state.deferred.get(&due.job.id()).is_some_and(|(retry_at, _)| *retry_at > now);
+            !is_deferred && !state.lanes.is_busy_for(&due.job)
+        });
+        let mut trials = self.trials.locked();
+        let trials = trials.extract_if(.., |_, job| !state.lanes.is_busy_for(job));
+        all.extend(trials.map(|(_, job)| Due::trial(job, now)));
+        all
+    }
+
+    /// Notes how a job's run has ended.
+    fn close(&self, state: &mut LoopState, Finished { due, delivery, began }: &Finished) {
+        state.lanes.note_finished(&due.job);
+        let may_defer = !state.has_missed_retry || matches!(due.job.task, Task::Reminder { .. });
+        state.has_missed_retry &= !state.lanes.are_idle();
+        if *delivery == Delivery::NotNow {
+            if may_defer {
+                state.defer(&due.job, *began);
+            }
+            return;
+        }
+        if !due.is_skipped {
+            let due = Event::Due { agent: due.job.agent.clone(), kind: due.job.task.kind() };
+            self.base.event_bus.publish(&due);
+        }
+        if !due.is_trial {
+            state.run_log.close(due, *began);
+            // An undo may unblock any deferred job, so retry them all.
+            state.deferred.retain(|id, _| *id != due.job.id() && due.job.undoes().is_none());
+        }
+    }
+
     fn take_report(&self, state: &mut LoopState, now: Timestamp) {
-        let Some(Report { job: id, phrase, facts }) = state.report.take() else { return };
+        let Some(index) = state.next_report() else { return };
+        let Report { job: id, phrase, facts } = state.reports.remove(index);
         let Some(job) = state.files.jobs.iter().find(|job| job.id() == id && job.phrase == phrase) else {
             return;
         };
@@ -225,25 +267,6 @@ impl Schedules {
             Err(error) => tracing::error!("the schedules' runs cannot be saved: {error}"),
         }
     }
-
-    async fn deliver_job<F: Future<Output = io::Result<Delivery>>>(
-        &self,
-        due: &Due,
-        deliver: &impl Fn(Due) -> F,
-    ) -> Delivery {
-        let handover = if due.is_skipped { Ok(Delivery::Taken) } else { deliver(due.clone()).await };
-        let handover = handover.unwrap_or_else(|error| {
-            tracing::error!("a schedule's run cannot be saved: {error}");
-            // A repeating job will have other runs, so only a one-time job is retried.
-            if due.comes_again { Delivery::Taken } else { Delivery::NotNow }
-        });
-        if handover != Delivery::NotNow && !due.is_skipped {
-            self.base
-                .event_bus
-                .publish(&Event::Due { agent: due.job.agent.clone(), kind: due.job.task.kind() });
-        }
-        handover
-    }
 }
 
 fn watch(mut watches: Watches, folder: &Folder, agents: &[AgentId]) -> io::Result<()> {
@@ -256,36 +279,75 @@ fn watch(mut watches: Watches, folder: &Folder, agents: &[AgentId]) -> io::Resul
 }
 
 impl LoopState {
-    async fn next_change(&mut self) -> Option<io::Result<inotify::EventOwned>> {
-        self.changes.as_mut()?.next().await
+    fn new(lanes: Lanes, results: mpsc::UnboundedReceiver<Finished>) -> Self {
+        Self {
+            files: JobFiles::default(),
+            changes: None,
+            watchers: Watchers::default(),
+            reports: Vec::new(),
+            lanes,
+            results,
+            finished: None,
+            run_log: RunLog::default(),
+            saved: None,
+            deferred: BTreeMap::new(),
+            has_missed_retry: false,
+            was_locked: false,
+        }
     }
 
-    fn next_reminder(&self, now: &jiff::ZonedDateTime) -> Option<Timestamp> {
+    async fn wait_for_quiet(&mut self) {
+        let Some(changes) = &mut self.changes else { return };
+        while let Ok(Some(Ok(_))) = timeout(DEBOUNCE, changes.next()).await {}
+    }
+
+    /// Returns the index of the first report whose job is not running. The end of a run would erase what it says.
+    fn next_report(&self) -> Option<usize> {
+        self.reports.iter().position(|report| {
+            !self.files.jobs.iter().any(|job| self.lanes.is_busy_for(job) && job.id() == report.job)
+        })
+    }
+
+    fn defer(&mut self, job: &Job, now: Timestamp) {
+        let waits = self.deferred.get(&job.id()).map_or(0, |(_, waits)| waits + 1);
+        self.deferred
+            .insert(job.id(), (now.checked_add(RETRY.delay(waits)).unwrap_or(Timestamp::MAX), waits));
+    }
+
+    fn retry_deferred(&mut self) {
+        self.deferred.clear();
+        self.has_missed_retry = !self.lanes.are_idle();
+    }
+
+    async fn remove_ended(&mut self, now: &ZonedDateTime) {
+        let has_ended = |job: &mut Job| {
+            self.run_log.kept_until(job).map_or(job.has_expired(now), |end| end <= now.timestamp())
+        };
+        for job in self.files.jobs.extract_if(.., has_ended).collect::<Vec<_>>() {
+            lanes::remove(&job.file).await;
+        }
+    }
+
+    fn next_reminder(&self, now: &ZonedDateTime) -> Option<Timestamp> {
         let reminders = self.files.jobs.iter().filter(|job| matches!(job.task, Task::Reminder { .. }));
         reminders.filter_map(|job| self.next_run(job, now)).min()
     }
 
     /// Returns the time of the next run or file removal of any kind.
-    fn next_wakeup(&self, now: &jiff::ZonedDateTime) -> Option<Timestamp> {
+    fn next_wakeup(&self, now: &ZonedDateTime) -> Option<Timestamp> {
         let runs = self.files.jobs.iter().filter_map(|job| self.next_run(job, now));
         let removals = self.files.jobs.iter().filter_map(|job| self.run_log.kept_until(job).or(job.expires));
         runs.chain(removals).min()
     }
 
-    fn next_run(&self, job: &Job, now: &jiff::ZonedDateTime) -> Option<Timestamp> {
-        if self.run_log.kept_until(job).is_some() {
+    /// A job whose lane is busy has no time, since the lane's result wakes the loop.
+    fn next_run(&self, job: &Job, now: &ZonedDateTime) -> Option<Timestamp> {
+        if self.run_log.kept_until(job).is_some() || self.lanes.is_busy_for(job) {
             return None;
         }
         match self.deferred.get(&job.id()) {
             Some((retry_at, _)) => Some(*retry_at),
             None => self.run_log.next(job, now),
         }
-    }
-}
-
-pub(super) async fn remove(file: &Path) {
-    let file = file.to_owned();
-    if let Err(error) = blocking(move || disk::optional(disk::remove(&file))).await {
-        tracing::error!("a finished schedule cannot be removed: {error}");
     }
 }

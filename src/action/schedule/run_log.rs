@@ -132,7 +132,8 @@ impl RunLog {
     }
 
     pub fn close(&mut self, due: &Due, now: Timestamp) {
-        if let Some(state) = self.0.get_mut(&due.job.id()) {
+        // A job whose time was edited during its run is a new one.
+        if let Some(state) = self.0.get_mut(&due.job.id()).filter(|state| state.phrase == due.job.phrase) {
             state.done_until = now;
             state.is_armed = false;
             state.is_over = !due.comes_again;

@@ -19,11 +19,12 @@ impl Schedules {
         caller: &Caller,
         agent: &AgentId,
         wanted: &str,
+        are_heartbeats_off: bool,
     ) -> Action<'_> {
         Action::new(
             "schedule.try",
             json!({"name": wanted}),
-            self.trial_operation(caller, agent, wanted).await,
+            self.trial_operation(caller, agent, wanted, are_heartbeats_off).await,
         )
     }
 
@@ -32,6 +33,7 @@ impl Schedules {
         caller: &Caller,
         agent: &AgentId,
         wanted: &str,
+        are_heartbeats_off: bool,
     ) -> Result<Operation<'_>, Refusal> {
         let name = self.find_name(caller, agent, wanted).await?;
         let mut jobs = self.job_files(agent).await.jobs.into_iter();
@@ -49,7 +51,7 @@ impl Schedules {
             return Err(RefusalCode::Unavailable.because(format!("no service is running. {HOW_TO_START}")));
         }
         let is_rule = job.task.kind() == ScheduleKind::Rule;
-        if !is_rule && let Some(place) = self.heartbeats_off(&job.agent) {
+        if !is_rule && let Some(place) = self.heartbeats_off(are_heartbeats_off) {
             return Err(RefusalCode::Unavailable.because(format!("heartbeats are turned off {place}")));
         }
         // What the owner approved for one occasion needs their consent on another.

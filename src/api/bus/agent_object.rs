@@ -32,7 +32,17 @@ pub async fn export(
     let schedules = service.schedules.clone();
     let clock = service.base.clock.clone();
     server.at(&path, Memory1 { memory: memory(), dispatcher: dispatcher() }).await?;
-    server.at(&path, Schedule1 { schedules, dispatcher: dispatcher(), agent: agent.id.clone() }).await?;
+    server
+        .at(
+            &path,
+            Schedule1 {
+                schedules,
+                dispatcher: dispatcher(),
+                agents: service.agents.clone(),
+                agent: agent.id.clone(),
+            },
+        )
+        .await?;
     server.at(&path, Inbox1 { memory: memory() }).await?;
     server
         .at(

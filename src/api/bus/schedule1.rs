@@ -10,11 +10,13 @@ use super::surfaces1::Outcome;
 use super::{Dict, Error, without_nul};
 use crate::action::schedule::{NewJob, Schedules, Task};
 use crate::action::{Dispatcher, Request};
-use crate::base::protocol::{AgentId, Allowance, Caller, ScheduleInfo};
+use crate::base::protocol::{AgentId, Allowance, Caller, Pass, ScheduleInfo};
+use crate::mind::agent::AgentRegistry;
 
 pub struct Schedule1 {
     pub schedules: Arc<Schedules>,
     pub dispatcher: Arc<Dispatcher>,
+    pub agents: Arc<AgentRegistry>,
     pub agent: AgentId,
 }
 
@@ -72,13 +74,15 @@ impl Schedule1 {
         let HeartbeatOptions { brief, allowance } = options.0;
         let task = Task::Heartbeat { by_subconscious: false };
         let job = if brief { NewJob::brief(&when, &prompt) } else { NewJob::new(when, prompt, task) };
-        self.dispatch(Request::AddJob { agent: &self.agent, job: NewJob { allowance, ..job } }).await
+        let job = NewJob { allowance, are_heartbeats_off: self.are_heartbeats_off(), ..job };
+        self.dispatch(Request::AddJob { agent: &self.agent, job }).await
     }
 
     /// Starts a trial run of a heartbeat or a rule, which is named as for Cancel. A notification tells how it went.
     #[zbus(out_args("outcome"))]
     async fn run_trial(&self, name: &str) -> Dict<Outcome> {
-        self.dispatch(Request::TryJob { agent: &self.agent, name }).await
+        let are_heartbeats_off = self.are_heartbeats_off();
+        self.dispatch(Request::TryJob { agent: &self.agent, name, are_heartbeats_off }).await
     }
 
     /// Sets a rule. Each line of the calls is a method, then its arguments as JSON. The option until (s)
@@ -116,6 +120,10 @@ impl Schedule1 {
 impl Schedule1 {
     async fn add(&self, when: String, text: String, task: Task) -> Dict<Outcome> {
         self.dispatch(Request::AddJob { agent: &self.agent, job: NewJob::new(when, text, task) }).await
+    }
+
+    fn are_heartbeats_off(&self) -> bool {
+        self.agents.find(&self.agent).is_ok_and(|agent| !agent.profile().allows(Pass::Heartbeat))
     }
 
     async fn dispatch(&self, request: Request<'_>) -> Dict<Outcome> {

@@ -56,9 +56,13 @@ impl Settings {
 
     /// Returns a short name for a remote that can be part of a file's name: its own, or else its host.
     pub fn label_of(&self, remote: &Remote) -> String {
-        let known = self.remotes().unwrap_or_default().into_iter().find(|(_, known)| known.url == remote.url);
-        let name = known.map_or_else(|| remote.url.host().to_owned(), |(name, _)| name);
-        name.chars().take(MAX_LABEL_LENGTH).map(|c| if c.is_alphanumeric() { c } else { '-' }).collect()
+        label(remote, &self.remotes().unwrap_or_default())
+    }
+
+    /// Returns the remote that `label_of` gives this label, if its token may be sent there.
+    pub fn remote_labelled(&self, wanted: &str) -> Option<Remote> {
+        let all = self.remotes().ok()?;
+        all.values().find(|remote| remote.check_route().is_ok() && label(remote, &all) == wanted).cloned()
     }
 
     /// Returns the remote that commands are sent to, or `None` for this machine.
@@ -85,4 +89,10 @@ impl Settings {
         }
         remote.check_route().map(|()| Some(remote))
     }
+}
+
+fn label(remote: &Remote, all: &BTreeMap<String, Remote>) -> String {
+    let known = all.iter().find(|(_, known)| known.url == remote.url);
+    let name = known.map_or(remote.url.host(), |(name, _)| name);
+    name.chars().take(MAX_LABEL_LENGTH).map(|c| if c.is_alphanumeric() { c } else { '-' }).collect()
 }

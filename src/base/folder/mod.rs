@@ -14,6 +14,8 @@ use crate::base::protocol::AgentId;
 
 /// The version of the layout, kept in the file `format`.
 const FORMAT: u32 = 1;
+/// The name of a device's key in `Folder::sync`.
+pub const SYNC_KEY_FILE: &str = "age.key";
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -97,6 +99,11 @@ impl Folder {
     /// Returns the folder with an agent's key and state for an encrypted sync.
     pub fn sync(&self, agent: &AgentId) -> PathBuf {
         self.agent(agent).join("sync")
+    }
+
+    /// Whether an agent syncs encrypted. Once it does, it never sends plain text again.
+    pub fn syncs_encrypted(&self, agent: &AgentId) -> bool {
+        self.sync(agent).join(SYNC_KEY_FILE).exists()
     }
 
     /// Returns the git repository that an encrypted sync uses while it runs.

@@ -96,8 +96,7 @@ struct Logind {
 impl Logind {
     async fn connect(bus: &Connection, id: Option<&str>) -> Self {
         let session = wire::in_time(Session::own(bus, id)).await.ok();
-        let reason = ("sleep", "Souveraine", "The screen locks first", "delay");
-        let inhibitor = wire::in_time(LOGIND.call(bus, "Inhibit", &reason)).await.ok();
+        let inhibitor = bus::delay_sleep(bus, "The screen locks first").await;
         Self { session, inhibitor, is_going_to_sleep: false }
     }
 

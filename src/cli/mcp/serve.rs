@@ -5,7 +5,7 @@ use std::os::fd::OwnedFd;
 use anyhow::{Result, bail};
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 
-use crate::api::bus::{Dict, McpOptions};
+use crate::api::bus::{CALL_TIMEOUT, Dict, McpOptions};
 use crate::api::http::MCP;
 use crate::base::config::Settings;
 use crate::cli::client::Client;
@@ -25,7 +25,7 @@ pub async fn run(settings: Settings, scopes: &[String], agent: String, output: O
         settings.config.client.api_key.resolve(&settings.environment).await.map_err(anyhow::Error::msg)?;
     let options =
         McpOptions { agent: agent.clone(), scopes, token: token.map(|token| token.expose().to_owned()) };
-    let client = Client::connect(settings, agent, output).await?;
+    let client = Client::connect(settings, agent, output, CALL_TIMEOUT).await?;
     let served = async {
         let (ours, theirs) = tokio::net::UnixStream::pair()?;
         client.service().await?.serve_mcp(OwnedFd::from(theirs.into_std()?).into(), Dict(options)).await?;

@@ -16,7 +16,7 @@ use serde_json::json;
 
 use super::client::{Client, reload_service};
 use super::output::{self, Output, table};
-use crate::api::bus::Dict;
+use crate::api::bus::{CALL_TIMEOUT, Dict};
 use crate::base::clock::Clock;
 use crate::base::config::{self, Settings};
 use crate::base::protocol::AgentSettings;
@@ -194,7 +194,7 @@ async fn choose(settings: &Settings, name: &str, agent: &str, output: Output) ->
         config::set(&settings.file, "bifrost", &[("primary_model", Some(name))])?;
         reload_service(&settings.folder).await?;
     } else {
-        let client = Client::connect(settings.clone(), agent.to_owned(), output).await?;
+        let client = Client::connect(settings.clone(), agent.to_owned(), output, CALL_TIMEOUT).await?;
         let change = Dict(AgentSettings { model: Some(name.into()), ..Default::default() });
         let changed = async { anyhow::Ok(client.agent(None).await?.configure(change).await?) }.await;
         client.close().await;

@@ -14,7 +14,7 @@ use super::feed::Update;
 use super::follow::{Follower, PROMPT};
 use super::keys::Keys;
 use super::render::Renderer;
-use crate::api::bus::{Agent1Proxy, Body1Proxy, Dict, HistoryOptions, SendOptions};
+use crate::api::bus::{Agent1Proxy, Body1Proxy, CALL_TIMEOUT, Dict, HistoryOptions, SendOptions};
 use crate::base::config::Settings;
 use crate::base::protocol::{Kind, ReflexRun, TurnOutcome};
 use crate::bifrost::hearing::Recognizer;
@@ -60,7 +60,7 @@ pub async fn listen(settings: Settings, agent: String, options: ListenOptions, o
     };
     let Some(controls) = controls else { return Ok(()) };
     let speaker = if options.silent || options.transcribe { None } else { start_speaker(&settings) };
-    let client = Client::connect(settings, agent, output).await?;
+    let client = Client::connect(settings, agent, output, CALL_TIMEOUT).await?;
     let result = Box::pin(Session { client: &client, options, controls }.run(&recognizer, speaker)).await;
     client.close().await;
     result

@@ -206,6 +206,11 @@ impl Body {
         self.value(key::LOCKED) == true
     }
 
+    /// Whether the session is known to be locked, or the user to be away.
+    pub fn is_unattended(&self) -> bool {
+        self.value(key::LOCKED) == true || self.value(key::PRESENCE) == "away"
+    }
+
     /// Whether housekeeping would go unnoticed: the machine is not known to be busy or on battery.
     pub async fn has_time_to_spare(&self) -> bool {
         self.refresh_quickly().await;

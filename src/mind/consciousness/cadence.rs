@@ -96,6 +96,19 @@ pub fn due_since(pass: Pass, unread: &[FinishedTurn]) -> Option<Timestamp> {
     unread.iter().filter(counts).find(makes_due).map(|turn| turn.time)
 }
 
+/// Whether `pass` would wait on battery, for either of the reasons that `Conditions::delay_for` gives.
+pub fn waits_for_mains(pass: Pass, model: Location, wakes_on_battery: bool) -> bool {
+    is_heavy(pass) || stays_unloaded(model, wakes_on_battery)
+}
+
+fn is_heavy(pass: Pass) -> bool {
+    matches!(pass, Pass::Reflection | Pass::Archivist)
+}
+
+fn stays_unloaded(model: Location, wakes_on_battery: bool) -> bool {
+    !wakes_on_battery && model == (Location::Own { is_loaded: false })
+}
+
 impl Conditions {
     /// Returns why a pass that is due must wait, or `None` if it may run now.
     pub fn delay_for(
@@ -126,7 +139,7 @@ impl Conditions {
         if self.is_near_daily_limit {
             return delay("today's cost is near the daily limit", midnight());
         }
-        if self.is_on_battery && !self.wakes_on_battery && model == (Location::Own { is_loaded: false }) {
+        if self.is_on_battery && stays_unloaded(model, self.wakes_on_battery) {
             return delay("the local model is not woken on battery", None);
         }
         if self.is_offline && model == Location::Remote {
@@ -139,7 +152,7 @@ impl Conditions {
         }
 
         // Only the heavy passes wait for better conditions, and only until a deadline.
-        if !matches!(pass, Pass::Reflection | Pass::Archivist) {
+        if !is_heavy(pass) {
             return None;
         }
         let deadline = pending_end(due_since, MAX_DEFERRAL)?;

@@ -30,7 +30,6 @@ use crate::base::persisted::Persisted;
 use crate::base::protocol::{AgentId, Pass, PassInfo, Urgency};
 use crate::base::scrub::Scrub;
 use crate::base::sync::Locked;
-use crate::bifrost::Location;
 use crate::device::body::Body;
 use crate::device::plexus::key;
 use crate::mind::agent::{Agent, AgentRegistry, Budget, TurnServices};
@@ -173,12 +172,10 @@ impl Consciousness {
     /// Returns the passes that wait while this device is on battery, and so had better run on another.
     pub fn waiting_for_mains(&self, agent: &Agent) -> Vec<Pass> {
         let wakes_model = self.base.settings().config.consciousness.wake_on_battery;
-        let waits = |pass: &Pass| match pass {
-            Pass::Subconscious => {
-                !wakes_model && agent.model_location(*pass) == (Location::Own { is_loaded: false })
-            }
-            Pass::Reflection | Pass::Archivist => true,
-            Pass::Heartbeat => false,
+        // A heartbeat reads no turns, so it has none to hand over.
+        let waits = |pass: &Pass| {
+            *pass != Pass::Heartbeat
+                && cadence::waits_for_mains(*pass, agent.model_location(*pass), wakes_model)
         };
         Pass::ALL.into_iter().filter(|pass| self.running(&agent.id) != Some(*pass)).filter(waits).collect()
     }

@@ -14,8 +14,7 @@ use crate::base::backoff::Backoff;
 use crate::base::nervous::{self, Event};
 use crate::base::protocol::{AgentId, ConversationId, DeviceInfo, Error, ScheduleKind, SyncOptions};
 use crate::base::sync::Locked;
-use crate::device::body::wire;
-use crate::device::body::wire::bus::{self, LOGIND};
+use crate::device::body::wire::bus;
 use crate::device::plexus::key;
 use crate::mind::agent::Agent;
 
@@ -35,7 +34,7 @@ struct Situation {
     is_offline: bool,
     is_metered: bool,
     is_locked: bool,
-    is_away: bool,
+    is_unattended: bool,
     is_on_battery: bool,
     is_sleeping: bool,
 }
@@ -47,7 +46,7 @@ enum Occasion {
     Change,
     /// Memory has changed, or the remote may be within reach again.
     Memory,
-    /// Like `Change`, but it cannot wait.
+    /// A reminder has fired or the device is about to sleep. Like `Memory`, it starts both kinds of sync, but at once.
     Urgent,
 }
 
@@ -135,7 +134,7 @@ impl Continuity {
             let occasion = match nervous::next(events, |event| !matches!(event, Event::Turn { .. })).await {
                 Event::Memory { .. } | Event::Settings => Occasion::Memory,
                 // The device in use reports first, so that an unattended one learns that it need not ring.
-                Event::Due { kind: ScheduleKind::Reminder, .. } if !situation.is_unattended() => {
+                Event::Due { kind: ScheduleKind::Reminder, .. } if !situation.is_unattended => {
                     Occasion::Urgent
                 }
                 Event::Backlog | Event::Agents | Event::Schedules | Event::Due { .. } => Occasion::Change,
@@ -159,7 +158,7 @@ impl Continuity {
             is_offline: self.body.value(key::CONNECTIVITY) == "none",
             is_metered: self.body.value(key::METERED) == true,
             is_locked: self.body.value(key::LOCKED) == true,
-            is_away: self.body.value(key::PRESENCE) == "away",
+            is_unattended: self.body.is_unattended(),
             is_on_battery: self.body.value(key::POWER_SOURCE) == "battery",
             is_sleeping: self.body.value(key::SLEEPING) == true,
         }
@@ -220,10 +219,6 @@ impl Continuity {
 }
 
 impl Situation {
-    fn is_unattended(self) -> bool {
-        self.is_locked || self.is_away
-    }
-
     /// Takes the new situation, and returns what occasion that is.
     fn change_to(&mut self, new: Self) -> Option<Occasion> {
         let old = std::mem::replace(self, new);
@@ -237,8 +232,6 @@ impl Situation {
     }
 }
 
-/// Has logind wait before sleep, for as long as the returned descriptor is open and at most some seconds.
 async fn delay_sleep() -> Option<zbus::OwnedFd> {
-    let reason = ("sleep", "Souveraine", "The agent syncs first", "delay");
-    wire::in_time(LOGIND.call(&bus::system().await.ok()?, "Inhibit", &reason)).await.ok()
+    bus::delay_sleep(&bus::system().await.ok()?, "The agent syncs first").await
 }

@@ -145,16 +145,19 @@ impl Continuity {
         let settings = self.base.settings();
         let trail = self.trail.clone();
         let recall = self.recall.clone();
-        let scrub = scrub.clone();
+        let erased = scrub.clone();
         let excluded = excluded.to_vec();
         blocking(move || {
             let files = Inventory::take(&settings)?.0.files;
             let mut files = files.iter().filter(|file| excluded.iter().all(|dir| !file.starts_with(dir)));
-            trail.with_lock(|| files.try_for_each(|file| sweep::erase(file, &scrub, &settings)))?;
+            trail.with_lock(|| files.try_for_each(|file| sweep::erase(file, &erased, &settings)))?;
             // Clear the index last, since a search would refill it from the files.
             Result::Ok(recall.clear()?)
         })
         .await?;
+        // A reminder does not wait for `forget`, so one may have fired meanwhile with its old text.
+        self.schedules.reread().await;
+        self.notices.scrub(scrub).await?;
         for agent in self.registry.all() {
             agent.records.prune_vectors().await?;
         }

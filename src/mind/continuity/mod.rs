@@ -30,6 +30,7 @@ use tokio::sync::{MutexGuard, watch};
 
 use crate::action::Trail;
 use crate::action::notices::Notices;
+use crate::action::schedule::Schedules;
 use crate::action::surfaces::Surfaces;
 use crate::base::Base;
 use crate::base::protocol::AgentId;
@@ -44,6 +45,7 @@ pub struct Continuity {
     base: Base,
     body: Arc<Body>,
     notices: Arc<Notices>,
+    schedules: Arc<Schedules>,
     surfaces: Arc<Surfaces>,
     trail: Trail,
     recall: Arc<Recall>,
@@ -91,6 +93,7 @@ impl Continuity {
             base,
             body: services.tools.body.clone(),
             notices: services.notices.clone(),
+            schedules: services.tools.schedules.clone(),
             surfaces: services.tools.surfaces.clone(),
             trail,
             recall,

@@ -17,7 +17,8 @@ pub const MAY_REMAIN: &str = "Something was forgotten that the shared history do
 impl Continuity {
     pub async fn sync(&self, agent: &Agent, options: &SyncOptions) -> Result<Synced> {
         let _busy = self.busy.lock().await;
-        let url = options.url.clone().or(self.remote_of(agent).await?).ok_or_else(|| {
+        let url = if options.url.is_some() { options.url.clone() } else { self.remote_of(agent).await? };
+        let url = url.ok_or_else(|| {
             Error::InvalidArgument(
                 "this agent has no remote yet; name one, as in `memory sync ssh://HOST/PATH`".into(),
             )
@@ -45,7 +46,7 @@ impl Continuity {
     }
 
     pub(super) fn syncs_encrypted(&self, agent: &Agent) -> bool {
-        encrypted::is_encrypted(&self.base.folder, &agent.id)
+        self.base.folder.syncs_encrypted(&agent.id)
     }
 
     pub(super) async fn remote_of(&self, agent: &Agent) -> Result<Option<String>> {

@@ -76,6 +76,9 @@ pub trait TurnHandle: Send + Sync {
     /// Returns the token that is cancelled when the turn is stopped.
     fn stop_token(&self) -> CancellationToken;
 
+    /// Whether the agent's own settings turn heartbeats off.
+    fn are_heartbeats_off(&self) -> bool;
+
     /// Returns the other agents' names.
     fn other_agents(&self) -> Vec<String>;
 

@@ -34,7 +34,8 @@ impl Tool for PassSchedule {
                 _ => {
                     let task = Task::Heartbeat { by_subconscious: true };
                     let job = NewJob::new(arguments.need("when")?, arguments.need("text")?, task);
-                    Request::AddJob { agent, job }
+                    let are_heartbeats_off = context.turn.are_heartbeats_off();
+                    Request::AddJob { agent, job: NewJob { are_heartbeats_off, ..job } }
                 }
             };
             context.report(&schedule::shorten(context.dispatch(request).await))

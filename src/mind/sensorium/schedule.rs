@@ -83,11 +83,15 @@ impl Tool for Schedule {
     fn run<'a>(&'a self, arguments: &'a Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         Box::pin(async move {
             let agent = context.memory.agent();
+            let are_heartbeats_off = context.turn.are_heartbeats_off();
             let request = match arguments.need("command")? {
                 "list" => return context.perform(Effect::Read, arguments, list(context)).await,
                 "cancel" => Request::CancelJob { agent, name: arguments.need("text")? },
-                "try" => Request::TryJob { agent, name: arguments.need("text")? },
-                command => Request::AddJob { agent, job: new_job(command, arguments)? },
+                "try" => Request::TryJob { agent, name: arguments.need("text")?, are_heartbeats_off },
+                command => Request::AddJob {
+                    agent,
+                    job: NewJob { are_heartbeats_off, ..new_job(command, arguments)? },
+                },
             };
             let outcome = context.dispatch(request).await;
             // Show the user the scheduler's own confirmation, whatever the model goes on to say.

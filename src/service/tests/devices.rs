@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::notices::Screen;
+use super::notices::{Screen, while_delivering};
 use super::play;
 use crate::action::schedule::Task;
 use crate::base::protocol::{Cloned, Pass, SyncOptions};
@@ -99,9 +99,9 @@ async fn a_locked_desktop_leaves_a_reminder_to_the_phone_in_use_but_only_for_thr
         desk.jump_to(march(1, 0, 13));
         assert!(screen.next_title().await.starts_with("Reminder"));
     };
-    tokio::select! {
-        ended = notices.deliver(&ours) => panic!("{ended:?}"),
-        () = soon("the reminder", story) => {}
+    while_delivering(&desk, &ours, story).await;
+    for device in [&desk, &phone] {
+        device.run_until(march(1, 0, 10)).await;
     }
 
     // Both have recorded it, which the conversation shows once.

@@ -5,6 +5,7 @@ mod devices;
 mod heartbeats;
 mod limits;
 mod notices;
+mod on_time;
 mod passes;
 mod push;
 mod schedules;

@@ -57,3 +57,19 @@ async fn what_fell_due_during_sleep_is_not_pushed_again_on_waking() {
     let after = ntfy.holds(&[texts(14), vec!["Reminder: Last"]].concat()).await;
     assert!(before.iter().all(|message| after.contains(message)), "{before:?}\n{after:?}");
 }
+
+#[tokio::test]
+async fn a_reminder_that_the_server_refuses_keeps_no_other_from_being_handed_over() {
+    let mut ntfy = Ntfy::start_with("message-delay-limit: 5h").await;
+    let sim = Simulation::begin(&ntfy.config("show_text = true")).await;
+    sim.schedule("in 8 hours", "Too far", REMINDER).await;
+    sim.schedule("every 2 hours", "Stretch", REMINDER).await;
+    assert_eq!(hours_ahead(&ntfy.holds(&["Reminder: Stretch"; 2]).await), [2, 4]);
+    let is_named = async || sim.service().push.health().await.unwrap().detail.contains("400 Bad Request");
+    soon("the refusal", async {
+        while !is_named().await {
+            tokio::task::yield_now().await;
+        }
+    })
+    .await;
+}

@@ -27,9 +27,14 @@ pub struct Ntfy {
 impl Ntfy {
     /// Starts a server that only `TOKEN` may use, and that forwards to no other server.
     pub async fn start() -> Self {
+        Self::start_with("").await
+    }
+
+    /// Like `start`, with `more` at the end of the server's config.
+    pub async fn start_with(more: &str) -> Self {
         let dir = tempfile::tempdir().unwrap();
         let socket = dir.path().join("socket");
-        let process = serve(dir.path());
+        let process = serve(dir.path(), more);
         // Its log says that it listens a moment before it does.
         let listens = async {
             while UnixStream::connect(&socket).await.is_err() {
@@ -81,13 +86,13 @@ impl Ntfy {
     }
 }
 
-fn serve(dir: &Path) -> Child {
+fn serve(dir: &Path, more: &str) -> Child {
     // The bcrypt hash of a password that no test uses.
     let user = "me:$2a$10$YLiO8U21sX1uhZamTLJXHuxgVC0Z/GKISibrKCLohPgtG7yIxSk4C:admin";
     let config = format!(
         "listen-http: ''\nlisten-unix: socket\ncache-file: cache.db\nauth-file: auth.db\n\
          auth-default-access: deny-all\nauth-users: ['{user}']\nauth-tokens: ['me:{TOKEN}']\n\
-         visitor-request-limit-burst: 10000\n"
+         visitor-request-limit-burst: 10000\n{more}\n"
     );
     std::fs::write(dir.join("server.yml"), config).unwrap();
     let mut command = Command::new("ntfy");

@@ -13,7 +13,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use jiff::Timestamp;
-use ntfy::Topic;
+use ntfy::{Failed, Topic};
 use plan::{Sent, Step, Timing, Wanted};
 use serde_json::Value;
 use tokio::sync::{OnceCell, watch};
@@ -46,8 +46,8 @@ pub struct Push {
 #[derive(Clone)]
 struct Failure {
     error: SourceError,
-    /// The request that failed, or `None` if the topic could not be looked up.
-    step: Option<Step>,
+    /// The requests that failed or were not tried. There are none if the topic could not be looked up.
+    steps: Vec<Step>,
     earlier_failures: u32,
     retry_at: Timestamp,
 }
@@ -81,7 +81,7 @@ impl Push {
         upcoming: &impl Fn() -> F,
     ) -> Option<Topic> {
         let (config, mut topic) = (&settings.config.push, None);
-        let Notices { base, body, outbox, .. } = &*self.notices;
+        let Notices { base, body, changed, .. } = &*self.notices;
         let mut events = base.event_bus.listen();
         let (mut unseen, wording) = (Unseen::default(), Wording { config, mask: &base.mask });
         body.wait_until_ready().await;
@@ -108,7 +108,7 @@ impl Push {
                 _ => matches!(event, Event::Schedules | Event::Consent | Event::Settings),
             };
             tokio::select! {
-                () = outbox.changed() => {}
+                () = changed.notified() => {}
                 () = base.clock.sleep_from(now, next) => {}
                 _ = nervous::next(&mut events, is_relevant) => {}
             }
@@ -143,7 +143,7 @@ impl Push {
         // The outbox lacks a request while there is no notification server, or while a client shows it, even if
         // that is behind a locked screen.
         let gate = &self.notices.gate;
-        let requests = if self.notices.is_away() { gate.pending() } else { gate.unshown() };
+        let requests = if self.notices.body.is_unattended() { gate.pending() } else { gate.unshown() };
         let known: Vec<_> = notices.extract_if(.., |notice| notice.kind == Kind::Consent).collect();
         for request in requests {
             let due = request.time.checked_add(TIME_TO_SHOW).unwrap_or(request.time);
@@ -176,26 +176,30 @@ impl Push {
         {
             *topic = None;
         }
-        if topic.is_none() && !self.must_wait(None) {
+        if topic.is_none() && !self.must_wait(&[]) {
             let resolved = Topic::resolve(config, &self.notices.base.settings().environment).await;
-            *topic = resolved.map_err(|error| self.fail(None, error)).ok();
+            *topic = resolved.map_err(|error| self.fail(Vec::new(), error)).ok();
         }
         let Some(topic) = topic else { return };
         let steps = sent.read(|sent| sent.steps(wanted, |message| topic.fingerprint(message), now)).await;
-        if !steps.is_empty() && self.must_wait(steps.first()) {
+        if !steps.is_empty() && self.must_wait(&steps) {
             return;
         }
         match self.take(topic, &steps).await {
             Ok(()) => drop(self.failure.locked().take()),
-            Err((step, error)) => self.fail(step, error),
+            Err((steps, error)) => self.fail(steps, error),
         }
     }
 
-    /// Stops at the first step that fails, and returns it.
-    async fn take(&self, topic: &Topic, steps: &[Step]) -> Result<(), (Option<Step>, SourceError)> {
-        let Some(first) = steps.first() else { return Ok(()) };
-        let server = topic.connect().map_err(|error| (Some(first.clone()), error))?;
-        for step in steps {
+    /// Goes on after a request that the server refuses, and stops at a failure that the others would meet too. An
+    /// error has the steps that remain, and the last cause.
+    async fn take(&self, topic: &Topic, steps: &[Step]) -> Result<(), (Vec<Step>, SourceError)> {
+        if steps.is_empty() {
+            return Ok(());
+        }
+        let server = topic.connect().map_err(|error| (steps.to_vec(), error))?;
+        let (mut remaining, mut cause) = (Vec::new(), None);
+        for (index, step) in steps.iter().enumerate() {
             let result = match step {
                 Step::Publish { id, message, due: None } => server.publish(id, message, None).await,
                 Step::Publish { id, message, due: Some(due) } => {
@@ -206,29 +210,39 @@ impl Push {
                 }
                 Step::Delete { id } => server.delete(id).await,
             };
-            result.map_err(|error| (Some(step.clone()), error))?;
-            self.sent().await.change(|sent| sent.record(step, |message| topic.fingerprint(message))).await;
+            match result {
+                Ok(()) => {
+                    self.sent().await.change(|sent| sent.record(step, |it| topic.fingerprint(it))).await;
+                }
+                Err(Failed::Request(error)) => {
+                    remaining.push(step.clone());
+                    cause = Some(error);
+                }
+                Err(Failed::Server(error)) => return Err(([&remaining, &steps[index..]].concat(), error)),
+            }
         }
-        Ok(())
+        cause.map_or(Ok(()), |error| Err((remaining, error)))
     }
 
-    /// Whether `step` has failed too recently. Another step need not wait, since the server may refuse only that one.
-    fn must_wait(&self, step: Option<&Step>) -> bool {
+    /// Whether all of `steps` have failed too recently. A new one need not wait, since the server may take it.
+    fn must_wait(&self, steps: &[Step]) -> bool {
         let now = self.notices.now();
         self.failure.locked().as_ref().is_some_and(|failure| {
             let is_clock_set_back = failure.retry_at > retry_time(failure.earlier_failures, now);
-            failure.step.as_ref() == step && failure.retry_at > now && !is_clock_set_back
+            steps.iter().all(|step| failure.steps.contains(step))
+                && failure.retry_at > now
+                && !is_clock_set_back
         })
     }
 
-    fn fail(&self, step: Option<Step>, error: SourceError) {
+    fn fail(&self, steps: Vec<Step>, error: SourceError) {
         let mut failure = self.failure.locked();
         if failure.as_ref().is_none_or(|earlier| earlier.error.detail != error.detail) {
             tracing::warn!("a push cannot be sent yet: {error}");
         }
         let earlier_failures = failure.as_ref().map_or(0, |it| it.earlier_failures.saturating_add(1));
         let retry_at = retry_time(earlier_failures, self.notices.now());
-        *failure = Some(Failure { error, step, earlier_failures, retry_at });
+        *failure = Some(Failure { error, steps, earlier_failures, retry_at });
     }
 
     /// Reports the last failure, or else what the server holds. It makes no request.
@@ -257,8 +271,10 @@ impl Push {
     pub async fn examine(&self) -> Option<Dependency> {
         let settings = self.notices.base.settings();
         let config = Some(&settings.config.push).filter(|config| config.is_on())?;
-        let test =
-            async { Topic::resolve(config, &settings.environment).await?.connect()?.delete("doctor").await };
+        let test = async {
+            let topic = Topic::resolve(config, &settings.environment).await?;
+            topic.connect()?.delete("doctor").await.map_err(Failed::cause)
+        };
         Some(match test.await {
             Ok(()) => Dependency::new(DEPENDENCY, Health::Live, "the ntfy topic can be written to"),
             Err(error) => Dependency::new(DEPENDENCY, error.health, error.detail)
@@ -274,7 +290,7 @@ impl Push {
     fn attention(&self) -> Attention {
         let body = &self.notices.body;
         Attention {
-            is_away: self.notices.is_away(),
+            is_away: self.notices.body.is_unattended(),
             is_idle: body.value(key::IDLE) == true,
             is_busy: body.value(key::INTERRUPTIBLE) == false,
         }

@@ -31,6 +31,20 @@ pub struct Connection<'a> {
     client: Client,
 }
 
+pub enum Failed {
+    /// The server refuses this request, and may take others.
+    Request(SourceError),
+    /// The server cannot be reached, or would refuse any request now.
+    Server(SourceError),
+}
+
+impl Failed {
+    pub fn cause(self) -> SourceError {
+        let (Self::Request(error) | Self::Server(error)) = self;
+        error
+    }
+}
+
 fn refused(detail: impl Into<String>) -> SourceError {
     SourceError { health: Health::Refused, detail: detail.into() }
 }
@@ -65,10 +79,7 @@ impl Topic {
     }
 
     pub fn connect(&self) -> Result<Connection<'_>, SourceError> {
-        // Neither a redirect nor a proxy may send the topic elsewhere unencrypted.
-        let builder = http::client().timeout(TIMEOUT).redirect(reqwest::redirect::Policy::none());
-        let builder =
-            if self.server.scheme() == "https" { builder } else { builder.no_proxy().tls_certs_only([]) };
+        let builder = http::for_secrets(self.server.scheme() == "https").timeout(TIMEOUT);
         Ok(Connection { topic: self, client: builder.build().map_err(unreachable)? })
     }
 }
@@ -92,7 +103,7 @@ impl Connection<'_> {
         id: &str,
         message: &str,
         delay: Option<SignedDuration>,
-    ) -> Result<(), SourceError> {
+    ) -> Result<(), Failed> {
         let mut body =
             json!({"topic": self.topic.name, "sequence_id": id, "title": TITLE, "message": message});
         if let Some(delay) = delay {
@@ -102,33 +113,33 @@ impl Connection<'_> {
     }
 
     /// Cancels a delayed message, or takes a delivered one off the phone. An unknown id is no error.
-    pub async fn delete(&self, id: &str) -> Result<(), SourceError> {
+    pub async fn delete(&self, id: &str) -> Result<(), Failed> {
         let mut url = self.topic.server.clone();
         url.set_path(&format!("{}{}/{id}", self.topic.server.path(), self.topic.name));
         self.send(self.client.delete(url)).await
     }
 
-    async fn send(&self, request: RequestBuilder) -> Result<(), SourceError> {
+    async fn send(&self, request: RequestBuilder) -> Result<(), Failed> {
         let request = match &self.topic.token {
             Some(token) => request.bearer_auth(token),
             None => request,
         };
-        let response = request.send().await.map_err(unreachable)?;
+        let response = request.send().await.map_err(unreachable).map_err(Failed::Server)?;
         let status = response.status();
         let (mut chunks, mut body) = (response.bytes_stream(), Vec::new());
         while body.len() < MAX_ANSWER_BYTES
             && let Some(chunk) = chunks.next().await
         {
-            body.extend(chunk.map_err(unreachable)?);
+            body.extend(chunk.map_err(unreachable).map_err(Failed::Server)?);
         }
         self.check(status, &serde_json::from_slice(&body).unwrap_or_default())
     }
 
-    fn check(&self, status: StatusCode, answer: &Value) -> Result<(), SourceError> {
+    fn check(&self, status: StatusCode, answer: &Value) -> Result<(), Failed> {
         if status.is_success() && answer["id"].is_string() {
             return Ok(());
         }
-        Err(refused(match (status, answer["error"].as_str()) {
+        let error = refused(match (status, answer["error"].as_str()) {
             (StatusCode::UNAUTHORIZED, _) => "the server does not accept push.token".into(),
             (StatusCode::FORBIDDEN, _) => "the server wants a push.token that may write to the topic".into(),
             (StatusCode::NOT_FOUND, _) | (_, None) => {
@@ -138,7 +149,12 @@ impl Connection<'_> {
                 let why = text::headline(&why.replace(&self.topic.name, "…"), 200);
                 format!("the server answers {status}: {why}")
             }
-        }))
+        });
+        // More requests with a bad token or over the limit could get this address banned. A 403 that is not in
+        // ntfy's words comes from a proxy, which may forbid only one method.
+        let concerns_all = matches!(status, StatusCode::UNAUTHORIZED | StatusCode::TOO_MANY_REQUESTS)
+            || (status == StatusCode::FORBIDDEN && answer["error"].is_string());
+        Err(if concerns_all { Failed::Server(error) } else { Failed::Request(error) })
     }
 }
 
@@ -185,6 +201,6 @@ mod tests {
         let server = Silent::after_connecting();
         let topic = Topic::new(&format!("http://{}/a", server.address), None, false).unwrap();
         let (sent, seconds) = timed(topic.connect().unwrap().publish("id", "text", None)).await;
-        assert_eq!((sent.unwrap_err().health, seconds), (Health::Silent, 10));
+        assert_eq!((sent.unwrap_err().cause().health, seconds), (Health::Silent, 10));
     }
 }

@@ -100,6 +100,11 @@ pub async fn power_profiles(bus: &Connection) -> Result<(Object<'static>, String
     Ok((daemon, properties.text("ActiveProfile").to_owned()))
 }
 
+/// Has logind wait before sleep, for as long as the returned descriptor is open and at most some seconds.
+pub async fn delay_sleep(system_bus: &Connection, why: &str) -> Option<zbus::OwnedFd> {
+    super::in_time(LOGIND.call(system_bus, "Inhibit", &("sleep", "Souveraine", why, "delay"))).await.ok()
+}
+
 /// Returns the current owner of a bus name, without starting its service.
 pub async fn owner(bus: &Connection, name: &str) -> Option<OwnedUniqueName> {
     DBusProxy::new(bus).await.ok()?.get_name_owner(name.try_into().ok()?).await.ok()

@@ -91,6 +91,10 @@ impl TurnHandle for RunningTurn {
         all.iter().filter(|other| other.id != self.agent.id).map(|other| other.profile().name).collect()
     }
 
+    fn are_heartbeats_off(&self) -> bool {
+        !self.agent.profile().allows(protocol::Pass::Heartbeat)
+    }
+
     fn check_name(&self, name: &str) -> Output {
         let registry = self.agent.services.agents().ok_or(STOPPING)?;
         let settings = AgentSettings { name: Some(name.to_owned()), ..AgentSettings::default() };

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::fault::Fault;
-use super::keys::{self, Keys};
+use super::keys::Keys;
 use super::log::Log;
 use super::members::Member;
 use super::scratch::{self, Scratch};
@@ -13,6 +13,7 @@ use super::transfer::Transfer;
 use super::{EncryptedSync, branches, explain, settings};
 use crate::base::disk::{self, At};
 use crate::base::folder::Folder;
+use crate::base::folder::SYNC_KEY_FILE;
 use crate::base::identity::{self, Seed};
 use crate::base::protocol::{Cloned, Error, ImportedAgent, JoinRequest, Result, SyncOptions};
 use crate::base::sync::blocking;
@@ -35,7 +36,7 @@ impl Continuity {
         let folder = &self.base.folder;
         let recovery = recovery_key.map(Keys::parse_recovery).transpose()?.map(Arc::new);
         let dir = folder.joining().join(&disk::sha256_hex(remote.url.as_bytes())[..16]);
-        let is_new = !dir.join(keys::KEY_FILE).exists();
+        let is_new = !dir.join(SYNC_KEY_FILE).exists();
         let here = self.registry.all().into_iter().find(|agent| {
             scratch::notice(&agent.id).is_ok_and(|notice| branches.get(remote::MAIN) == Some(&notice))
         });
@@ -152,7 +153,7 @@ pub async fn leave_request(
 
 /// Blocks on disk I/O.
 fn open_keys(dir: &Path) -> Result<Keys> {
-    let has_keys = dir.join(keys::KEY_FILE).try_exists().at(dir)?;
+    let has_keys = dir.join(SYNC_KEY_FILE).try_exists().at(dir)?;
     Keys::open(dir, Arc::new(if has_keys { Seed::load(dir) } else { Seed::create(dir) }?))
 }
 

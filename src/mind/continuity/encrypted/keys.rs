@@ -9,10 +9,9 @@ use age::secrecy::ExposeSecret;
 use sha2::{Digest, Sha256};
 
 use crate::base::disk::{self, At};
+use crate::base::folder::SYNC_KEY_FILE;
 use crate::base::identity::Seed;
 use crate::base::protocol::{Error, Result};
-
-pub const KEY_FILE: &str = "age.key";
 
 pub struct Keys {
     pub seed: Arc<Seed>,
@@ -32,7 +31,7 @@ impl Keys {
     }
 
     pub fn save(&self, dir: &Path) -> Result<()> {
-        Ok(disk::replace(&dir.join(KEY_FILE), format!("{}\n", self.secret()))?)
+        Ok(disk::replace(&dir.join(SYNC_KEY_FILE), format!("{}\n", self.secret()))?)
     }
 
     pub fn generate_recovery() -> Result<Self> {
@@ -83,7 +82,7 @@ pub fn device_id(recipient: &str) -> String {
 
 /// Blocks on disk I/O.
 pub fn load_identity(dir: &Path) -> io::Result<Option<Identity>> {
-    let file = dir.join(KEY_FILE);
+    let file = dir.join(SYNC_KEY_FILE);
     let parse =
         |text: String| text.trim().parse().map_err(|_| io::Error::other("it holds no age key")).at(&file);
     disk::read_text(&file)?.map(parse).transpose()

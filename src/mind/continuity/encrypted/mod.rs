@@ -35,7 +35,6 @@ pub use forgetting::{Forgotten, note_erased, queue as queue_forgotten};
 use keys::Keys;
 use schedules::ScheduleFolder;
 use state::State;
-pub use state::is_encrypted;
 use transfer::Transfer;
 
 use super::Continuity;
@@ -84,7 +83,7 @@ impl Continuity {
         options: &SyncOptions,
     ) -> Result<Synced> {
         let dir = self.base.folder.sync(&agent.id);
-        let had_key = is_encrypted(&self.base.folder, &agent.id);
+        let had_key = self.syncs_encrypted(agent);
         let has_joined = load_state(&dir).await?.position.is_some();
         let main = branches.get(remote::MAIN).copied();
         let holds_other = main.is_some() && main != Some(scratch::notice(&agent.id)?);

@@ -6,10 +6,8 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::keys::KEY_FILE;
 use super::shared::Shared;
-use crate::base::folder::Folder;
-use crate::base::protocol::{AgentId, ConversationId};
+use crate::base::protocol::ConversationId;
 use crate::base::{disk, persisted};
 use crate::store::record::Cursor;
 
@@ -69,9 +67,4 @@ impl Pushed {
     pub fn save(&self, dir: &Path) -> io::Result<()> {
         disk::replace(&dir.join(PUSHED_FILE), serde_json::to_vec(self)?)
     }
-}
-
-/// Whether an agent syncs encrypted. Once it does, it never sends plain text again.
-pub fn is_encrypted(folder: &Folder, agent: &AgentId) -> bool {
-    folder.sync(agent).join(KEY_FILE).exists()
 }
