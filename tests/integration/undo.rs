@@ -270,3 +270,53 @@ async fn a_schedule_that_comes_back_keeps_its_times() {
         assert_eq!(next.as_str().unwrap().parse::<jiff::Timestamp>().unwrap().as_second(), due.as_second());
     }
 }
+
+/// Pads the trail to the size at which the next action begins a new file.
+fn fill_trail(rig: &Rig) {
+    let trail = rig.read(".souveraine/state/trail.jsonl");
+    rig.write(".souveraine/state/trail.jsonl", trail + &format!("{:1023}\n", "{}").repeat(4096));
+}
+
+#[tokio::test]
+async fn a_full_trail_moves_to_a_segment_that_undo_forget_and_delete_still_reach() {
+    let rig = Rig::new().await;
+    let first = rig.json(&["atmosphere"]).await["name"].clone();
+    rig.ok(&["atmosphere", "set", "#123456"]).await;
+    let remind = json!({"command": "remind", "when": "in 1 hour", "text": "Zebulon's kiln"});
+    rig.call("schedule", remind).await.unwrap();
+    for name in ["ocean", "forest"] {
+        fill_trail(&rig);
+        rig.ok(&["atmosphere", "set", name]).await;
+    }
+    let segments = files_below(&rig.path(".souveraine/state/trail"));
+    assert!(segments.len() == 2 && rig.read(".souveraine/state/trail.jsonl").lines().count() == 4);
+    let trail = rig.json(&["trail"]).await;
+    assert_eq!(trail.as_array().unwrap().len(), 4);
+    assert_eq!(rig.json(&["trail", "--turn", trail[1]["turn"].as_str().unwrap()]).await, json!([trail[1]]));
+    assert_has(&rig.fails(&["undo", "0123456789ab"]).await, "the trail has no action or turn");
+
+    for _ in 0..4 {
+        rig.ok(&["undo"]).await;
+    }
+    assert_eq!(rig.json(&["atmosphere"]).await["name"], first);
+    rig.ok(&["memory", "forget", "Zebulon", "--yes"]).await;
+    assert_has(&rig.ok(&["trail"]).await, "[forgotten]'s kiln");
+    let conversation = rig.json(&["conversation", "list"]).await[0]["id"].clone();
+    rig.ok(&["conversation", "delete", conversation.as_str().unwrap(), "--yes"]).await;
+    assert_eq!(rig.json(&["trail"]).await[1]["request"]["arguments"], json!({}));
+}
+
+#[tokio::test]
+async fn recent_actions_are_listed_and_undone_without_reading_a_segment() {
+    let rig = Rig::new().await;
+    let segment = rig.path(".souveraine/state/trail/0001-2020-01-01.jsonl");
+    for name in ["ocean", "forest", "midnight"] {
+        rig.ok(&["atmosphere", "set", name]).await;
+    }
+    // A link to itself cannot be read, not even by root.
+    std::fs::create_dir(segment.parent().unwrap()).unwrap();
+    std::os::unix::fs::symlink(&segment, &segment).unwrap();
+    rig.ok(&["undo"]).await;
+    rig.ok(&["trail", "-n", "2"]).await;
+    assert_has(&rig.fails(&["trail"]).await, "0001-2020-01-01.jsonl");
+}

@@ -1,12 +1,14 @@
 //! The trail: a log of every action's request, decision, attempt and result, one line per stage.
 
+mod files;
 mod read;
 
 use std::io;
 use std::ops::{ControlFlow, Not};
-use std::path::PathBuf;
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 
+use files::Files;
 use jiff::Timestamp;
 pub(super) use read::PastAction;
 use serde::{Deserialize, Serialize};
@@ -21,9 +23,11 @@ use crate::base::protocol::{
 };
 use crate::base::sync::{Locked, blocking};
 use crate::base::text;
-use crate::store::record::Lines;
 
 const MAX_ARGUMENT_BYTES: usize = 2048;
+/// A search without an id gives up after this many actions, and so does one for more actions of a turn. Their cost
+/// thus does not grow with the trail.
+pub(super) const MAX_SEARCHED: usize = 10_000;
 
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -94,7 +98,7 @@ struct Line {
 pub struct Trail {
     /// The file is reopened for each write.
     /// The lock keeps one writer from repairing a line that another is writing.
-    path: Arc<Mutex<PathBuf>>,
+    files: Arc<Mutex<Files>>,
     clock: Clock,
     mask: Mask,
 }
@@ -109,24 +113,28 @@ pub(super) struct Entry<'a> {
 
 impl Trail {
     pub fn new(base: &Base) -> Self {
-        let path = Arc::new(Mutex::new(base.folder.state("trail.jsonl")));
-        Self { path, clock: base.clock.clone(), mask: base.mask.clone() }
+        let files = Arc::new(Mutex::new(Files { current: base.folder.state("trail.jsonl") }));
+        Self { files, clock: base.clock.clone(), mask: base.mask.clone() }
     }
 
     /// Returns the latest actions, oldest first. `turn` limits them to the turn whose id has that suffix.
     pub async fn latest(&self, limit: usize, turn: Option<String>) -> io::Result<Vec<ActionRecord>> {
-        let is_wanted = move |record: &ActionRecord| {
-            turn.as_ref().is_none_or(|wanted| record.turn.as_ref().is_some_and(|it| it.ends_with(wanted)))
-        };
         let trail = self.clone();
         blocking(move || {
-            let mut records = Vec::new();
+            if !turn.as_ref().map_or(Ok(true), |turn| trail.mentions(turn))? {
+                return Ok(Vec::new());
+            }
+            let (mut records, mut gap) = (Vec::new(), 0);
             trail.walk(|PastAction { record, .. }| {
-                if records.len() >= limit {
+                if records.len() >= limit || gap >= MAX_SEARCHED {
                     return ControlFlow::Break(());
                 }
-                if is_wanted(&record) {
+                let is_of = |wanted: &String| record.turn.as_ref().is_some_and(|it| it.ends_with(wanted));
+                if turn.as_ref().is_none_or(is_of) {
                     records.push(record);
+                    gap = 0;
+                } else if !records.is_empty() {
+                    gap += 1;
                 }
                 ControlFlow::Continue(())
             })?;
@@ -158,14 +166,28 @@ impl Trail {
 
     /// Calls `visit` for each action, newest first. Blocks on disk I/O.
     pub(super) fn walk(&self, visit: impl FnMut(PastAction) -> ControlFlow<()>) -> io::Result<()> {
-        let path = self.path.locked().clone();
-        read::walk(&path, visit)
+        let lines = self.files.locked().lines()?;
+        read::walk(lines, visit)
     }
 
-    /// Runs `work` with the trail locked, so that it can replace the file. Actions wait meanwhile.
+    /// Whether any line has this text. It parses none, so a mistyped id costs far less than a walk. Blocks on disk I/O.
+    pub(super) fn mentions(&self, text: &str) -> io::Result<bool> {
+        let finder = memchr::memmem::Finder::new(text);
+        let mut lines = self.files.locked().lines()?;
+        let found = lines.find(|line| line.as_ref().map_or(true, |line| finder.find(line).is_some()));
+        Ok(found.transpose()?.is_some())
+    }
+
+    /// Runs `work` with the trail locked, so that it can list and replace the files. Actions wait meanwhile.
     pub fn with_lock<T>(&self, work: impl FnOnce() -> T) -> T {
-        let _closed = self.path.locked();
+        let _closed = self.files.locked();
         work()
+    }
+
+    /// Calls `rewrite` for each of the trail's files, with the trail locked. Blocks on disk I/O.
+    pub fn rewrite(&self, rewrite: impl Fn(&Path) -> io::Result<()>) -> io::Result<()> {
+        let files = self.files.locked();
+        files.all()?.iter().try_for_each(|file| rewrite(file))
     }
 
     pub(super) fn entry(&self, caller: &Caller) -> Entry<'_> {
@@ -185,7 +207,8 @@ impl Entry<'_> {
     /// Writes the stages that were added since the last flush, with one sync for all of them.
     pub async fn flush(&mut self) -> io::Result<()> {
         let stages = std::mem::take(&mut self.unwritten);
-        let time = self.trail.clock.now().timestamp();
+        let now = self.trail.clock.now();
+        let time = now.timestamp();
         let line = |stage| Line {
             id: new_id("trail"),
             time,
@@ -201,12 +224,8 @@ impl Entry<'_> {
             mask_secrets(line, &self.trail.mask);
             clip_arguments(line);
         }
-        let path = self.trail.path.clone();
-        blocking(move || {
-            let path = path.locked();
-            Lines::open(&path)?.append(&lines)
-        })
-        .await
+        let files = self.trail.files.clone();
+        blocking(move || files.locked().append(&lines, now.date())).await
     }
 
     /// Like `flush`, but only logs a failure, for stages that have already happened.

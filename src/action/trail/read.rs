@@ -3,15 +3,12 @@
 use std::collections::{HashMap, VecDeque};
 use std::io;
 use std::ops::ControlFlow;
-use std::path::Path;
 
 use jiff::Timestamp;
 
 use super::{Line, Stage};
 use crate::action::inverse::Inverse;
-use crate::base::disk;
 use crate::base::protocol::{ActionId, ActionRecord, ActionStatus, UndoState};
-use crate::store::record::Backwards;
 
 /// The most actions that may queue behind a decision whose request line is missing, as it may have been lost.
 const MAX_DELAYED: usize = 1000;
@@ -24,8 +21,11 @@ pub struct PastAction {
 }
 
 /// Calls `visit` for each action, latest decision first, because an action that waited for consent took
-/// effect after those decided meanwhile. Unrecognised lines are skipped.
-pub fn walk(path: &Path, mut visit: impl FnMut(PastAction) -> ControlFlow<()>) -> io::Result<()> {
+/// effect after those decided meanwhile. `lines` go from last to first. Unrecognised ones are skipped.
+pub fn walk(
+    lines: impl Iterator<Item = io::Result<Vec<u8>>>,
+    mut visit: impl FnMut(PastAction) -> ControlFlow<()>,
+) -> io::Result<()> {
     let mut undo_states = HashMap::new();
     let mut emit = |mut past: PastAction| {
         past.record.undo =
@@ -40,7 +40,7 @@ pub fn walk(path: &Path, mut visit: impl FnMut(PastAction) -> ControlFlow<()>) -
         visit(past)
     };
     let mut joiner = Joiner::default();
-    for line in disk::optional(Backwards::open(path))?.into_iter().flatten() {
+    for line in lines {
         let Ok(line) = serde_json::from_slice(&line?) else { continue };
         joiner.add_line(line);
         if std::iter::from_fn(|| joiner.next_complete()).try_for_each(&mut emit).is_break() {
@@ -132,15 +132,13 @@ mod tests {
             });
             line.to_string()
         };
-        let file = tempfile::NamedTempFile::new().unwrap();
         let mut seen = Vec::new();
         let lines: Vec<_> = lines.iter().zip((2000..9000).rev()).map(line).collect();
-        std::fs::write(&file, lines.join("\n")).unwrap();
         let visit = |past: PastAction| {
             seen.push(past.record.id.into());
             ControlFlow::Continue(())
         };
-        walk(file.path(), visit).unwrap();
+        walk(lines.into_iter().rev().map(|line| Ok(line.into_bytes())), visit).unwrap();
         seen
     }
 

@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use jiff::SignedDuration;
 
 use crate::action::inverse::Inverse;
-use crate::action::trail::{PastAction, Trail};
+use crate::action::trail::{MAX_SEARCHED, PastAction, Trail};
 use crate::base::protocol::{
     ActionRecord, Caller, CallerRole, Effect, Refusal, RefusalCode, TurnId, UndoState, short_id,
 };
@@ -14,8 +14,6 @@ use crate::base::text;
 
 /// The shortest id suffix accepted. A shorter one could match the wrong action.
 const MIN_ID_LENGTH: usize = 6;
-/// A search without an id gives up after this many actions, so that its cost does not grow with the trail.
-const MAX_SEARCHED: usize = 10_000;
 
 /// Methods that change nothing themselves. Any actions that they cause have their own trail entries.
 const METHODS_THAT_CHANGE_NOTHING: [&str; 9] = [
@@ -134,6 +132,9 @@ fn newest_named(
     name: &str,
     in_a_turn: bool,
 ) -> Result<ActionRecord, Refusal> {
+    if is_id(name) && !trail.mentions(name).map_err(|error| unavailable(&error))? {
+        return Err(not_found(name));
+    }
     let mut named: Option<ActionRecord> = None;
     let mut visited = 0;
     let mut overtaken_at = None;
@@ -151,14 +152,7 @@ fn newest_named(
         }
         if visited >= MAX_SEARCHED { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     })?;
-    let Some(named) = named else {
-        let name = text::headline(name, 60);
-        if name.is_empty() {
-            return Err(RefusalCode::RefusedByState.because("there is nothing to undo"));
-        }
-        let reason = format!("the trail has no action or turn {name:?} to undo");
-        return Err(RefusalCode::InvalidArgument.because(reason));
-    };
+    let named = named.ok_or_else(|| not_found(name))?;
     if overtaken_at.is_some_and(|time| time.duration_since(named.time) > MAX_AGE_GAP) {
         return Err(RefusalCode::RefusedByState.because(format!(
             "the last change cannot be taken back, and the one before is much older: {}. To undo that, name it: {}",
@@ -167,6 +161,18 @@ fn newest_named(
         )));
     }
     Ok(named)
+}
+
+fn not_found(name: &str) -> Refusal {
+    let name = text::headline(name, 60);
+    if name.is_empty() {
+        return RefusalCode::RefusedByState.because("there is nothing to undo");
+    }
+    RefusalCode::InvalidArgument.because(format!("the trail has no action or turn {name:?} to undo"))
+}
+
+fn unavailable(error: &std::io::Error) -> Refusal {
+    RefusalCode::Unavailable.because(error.to_string())
 }
 
 /// Whether `name`, in the forms that `UndoTarget::Action` accepts, refers to this action.
@@ -268,7 +274,7 @@ fn walk(trail: &Trail, mut visit: impl FnMut(PastAction) -> ControlFlow<()>) -> 
         }
         visit(past)
     });
-    walked.map_err(|error| RefusalCode::Unavailable.because(error.to_string()))
+    walked.map_err(|error| unavailable(&error))
 }
 
 /// Whether the action set a schedule that has since run or been cancelled, which leaves nothing to undo.

@@ -58,7 +58,7 @@ impl Continuity {
         let records = agent.records.files().await?;
         let deleted = id.clone();
         blocking(move || {
-            trail.with_lock(|| clear_trail(&folder, &entries))?;
+            trail.rewrite(|file| clear_trail(file, &entries))?;
             clear_chat_history(&folder, &entries)?;
             records
                 .iter()
@@ -76,9 +76,9 @@ impl Continuity {
 
 /// Removes the arguments and reasons of these turns' actions from the trail. The trail keeps that each action
 /// happened, and how to undo it.
-fn clear_trail(folder: &Folder, entries: &[Entry]) -> io::Result<()> {
+fn clear_trail(file: &Path, entries: &[Entry]) -> io::Result<()> {
     let turns: HashSet<_> = entries.iter().map(|entry| &*entry.turn).collect();
-    rewrite_lines(&folder.state("trail.jsonl"), |line| {
+    rewrite_lines(file, |line| {
         let mut stage = serde_json::from_slice::<Value>(line).unwrap_or_default();
         let is_deleted = stage["turn"].as_str().is_some_and(|turn| turns.contains(turn));
         let Some(fields) = stage.as_object_mut().filter(|_| is_deleted) else { return line.to_vec() };

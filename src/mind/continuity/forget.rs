@@ -148,9 +148,12 @@ impl Continuity {
         let erased = scrub.clone();
         let excluded = excluded.to_vec();
         blocking(move || {
-            let files = Inventory::take(&settings)?.0.files;
-            let mut files = files.iter().filter(|file| excluded.iter().all(|dir| !file.starts_with(dir)));
-            trail.with_lock(|| files.try_for_each(|file| sweep::erase(file, &erased, &settings)))?;
+            // The files are listed under the lock, since a full trail moves to a new one.
+            trail.with_lock(|| {
+                let files = Inventory::take(&settings)?.0.files;
+                let mut files = files.iter().filter(|file| excluded.iter().all(|dir| !file.starts_with(dir)));
+                files.try_for_each(|file| sweep::erase(file, &erased, &settings))
+            })?;
             // Clear the index last, since a search would refill it from the files.
             Result::Ok(recall.clear()?)
         })
