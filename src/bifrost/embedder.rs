@@ -27,13 +27,13 @@ pub struct Embedder {
     pub name: String,
     place: Place,
     meter: Arc<Meter>,
+    settings: Arc<Settings>,
 }
 
 enum Place {
     Local {
         server: Arc<LocalServer>,
         file: PathBuf,
-        settings: Arc<Settings>,
     },
     /// `id` is the model's name on that server.
     Remote {
@@ -63,9 +63,9 @@ impl Embedder {
         } else {
             let file =
                 routes.settings.folder.recall_models().join(format!("{}.gguf", id.trim_end_matches(".gguf")));
-            Place::Local { server: local, file, settings: routes.settings.clone() }
+            Place::Local { server: local, file }
         };
-        Self { name: name.to_owned(), place, meter }
+        Self { name: name.to_owned(), place, meter, settings: routes.settings.clone() }
     }
 
     /// Returns the model's server and its setting for private memory, unless the service runs the model itself.
@@ -81,6 +81,7 @@ impl Embedder {
 
     /// Returns a vector for each text. All have the same length.
     pub async fn embed(&self, texts: &[String]) -> Result<Vec<Vec<f32>>, Error> {
+        self.settings.require_model(Some(&self.name)).map_err(|error| Error::of_config(&error))?;
         let request = async |endpoint: &Endpoint, id: &str| {
             let body = json!({"model": id, "input": texts, "encoding_format": "float"});
             endpoint
@@ -98,8 +99,8 @@ impl Embedder {
                     "{name} is not installed; run `souveraine model install --for recall`."
                 )));
             }
-            Place::Local { server, file, settings } => {
-                let lease = server.lease(settings, file, |_| {}).await?;
+            Place::Local { server, file } => {
+                let lease = server.lease(&self.settings, file, |_| {}).await?;
                 (request(&lease.endpoint(), "").await?, FREE, None)
             }
         };

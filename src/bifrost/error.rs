@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::base::text;
+use crate::base::{config, text};
 
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 pub enum Error {
@@ -88,6 +88,10 @@ const GLM_OVERFLOW: u64 = 1261;
 const GLM_NO_CREDIT: u64 = 1113;
 
 impl Error {
+    pub(super) fn of_config(error: &config::Error) -> Self {
+        Self::NotSetUp(text::capitalized(&error.to_string()))
+    }
+
     pub fn transient(message: impl Into<String>) -> Self {
         Self::Transient { message: message.into(), retry_after: None }
     }

@@ -75,6 +75,7 @@ impl Routes {
     }
 
     pub async fn find(&self, name: Option<&str>) -> Result<Route, Error> {
+        self.settings.require_model(name).map_err(|error| Error::of_config(&error))?;
         match self.pick(name) {
             (None, name) => library::find(&self.settings.folder.models(), name).map(Route::Local),
             (Some(server), Some(id)) => Ok(Route::Remote(server.clone(), id.to_owned())),

@@ -29,6 +29,8 @@ pub struct Client {
     /// The agent's name or id. `""` means the default agent.
     pub agent: String,
     pub environment: Environment,
+    /// The problems in this machine's config file.
+    pub config_warnings: Vec<String>,
     /// The label of the remote that is connected to, if any.
     pub remote: Option<String>,
     connection: Connection,
@@ -56,8 +58,8 @@ impl Client {
             None => (agent, connect_here(&settings, timeout).await?),
         };
         let remote = remote.map(|remote| settings.label_of(&remote));
-        let Settings { folder, environment, .. } = settings;
-        Ok(Self { output, folder, agent, environment, remote, connection, embedded_service })
+        let Settings { folder, environment, warnings: config_warnings, .. } = settings;
+        Ok(Self { output, folder, agent, environment, config_warnings, remote, connection, embedded_service })
     }
 
     pub fn is_in_process(&self) -> bool {
@@ -177,7 +179,11 @@ pub async fn schedules_if_running(folder: &Folder) -> Option<Schedule1Proxy<'sta
 /// Asks the running service, if there is one, to reload the config.
 pub async fn reload_service(folder: &Folder) -> Result<()> {
     if let Some(service) = service_if_running(folder, bus::CALL_TIMEOUT).await {
-        service.reload().await?;
+        match service.reload().await {
+            // The error may be in a key that the command has nothing to do with.
+            Err(error @ bus::Error::InvalidArgument(_)) => output::warn(&error.message()),
+            other => other?,
+        }
     }
     Ok(())
 }

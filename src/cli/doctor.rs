@@ -19,10 +19,16 @@ pub async fn run(client: &Client) -> Result<()> {
     } else {
         Dependency::new("service", Health::Live, "running")
     };
+    let problem = |warning: &String| {
+        Dependency::new("config", Health::Refused, warning)
+            .fixed_by("Edit that line, and reload the service.")
+    };
+    let config = client.config_warnings.iter().map(problem).collect();
     let others = client.service().await?.examine(&client.agent).await?;
     let others = others.into_iter().map(|dependency| dependency.0).collect();
     let all =
-        [vec![session_bus, service], others, super::desktop::examine(&client.environment).await].concat();
+        [vec![session_bus, service], config, others, super::desktop::examine(&client.environment).await]
+            .concat();
     let has_model =
         all.iter().any(|dependency| dependency.name == "model" && dependency.health == Health::Live);
     let verdict = if has_model {

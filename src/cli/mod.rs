@@ -183,7 +183,7 @@ fn project_agent(settings: &Settings) -> Result<String> {
 fn load(environment: Environment) -> Result<Settings> {
     // Check the folder first, since another program's config would only give a confusing error.
     Folder::new(environment.data_dir()?, None).check()?;
-    Ok(Settings::load(environment)?.check_sources(&crate::device::body::source_names())?)
+    Ok(crate::device::body::check_sources(Settings::load(environment)?)?)
 }
 
 fn load_and_warn(environment: Environment) -> Result<Settings> {

@@ -49,6 +49,10 @@ impl Departures {
     pub async fn update(&self) -> io::Result<()> {
         let mut saved_at = self.saved_at.lock().await;
         let now = self.base.clock.now().timestamp();
+        // An error in the config stops the learning, but is no reason to erase what was learned.
+        if self.base.settings().require(&["body", "learn"]).is_err() {
+            return Ok(());
+        }
         if !self.body.is_learning() {
             self.body.set_learned(Baselines::default());
         }

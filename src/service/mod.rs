@@ -37,7 +37,7 @@ use crate::base::nervous::Event;
 use crate::base::protocol::{ActionOutcome, Caller, Dependency, Object, Result, TurnId};
 use crate::base::sync::{Locked, blocking};
 use crate::bifrost::Bifrost;
-use crate::device::body::{Body, source_names};
+use crate::device::body::{Body, check_sources};
 use crate::mind::agent::{AgentFactory, AgentRegistry, Budget, TurnServices};
 use crate::mind::consciousness::Consciousness;
 use crate::mind::continuity::Continuity;
@@ -192,13 +192,14 @@ impl Service {
         self.settings.subscribe()
     }
 
-    /// Reloads the config. If the new one is invalid, the old one stays in effect.
+    /// Reloads the config. It fails if the file has an error, though whatever that leaves usable takes effect.
     pub async fn reload(&self) -> std::result::Result<(), config::Error> {
-        let environment = self.settings.borrow().environment.clone();
-        let loaded = blocking(|| Settings::load(environment)?.check_sources(&source_names())).await;
-        let mut settings = loaded.clone().unwrap_or_else(|error| Settings {
-            warnings: vec![format!("the config was not reloaded: {error}")],
-            ..(**self.settings.borrow()).clone()
+        let old = self.base.settings();
+        let loaded = blocking(move || check_sources(old.load_again()?)).await;
+        let mut settings = loaded.clone().unwrap_or_else(|error| {
+            let mut old = (*self.base.settings()).clone();
+            old.warnings = vec![format!("the config was not reloaded: {error}")];
+            old
         });
         if settings.folder.profiles() != self.base.folder.profiles() {
             settings.warnings.push("the new server.data_dir takes effect at the next start".into());
@@ -214,7 +215,7 @@ impl Service {
         self.base.event_bus.publish(&Event::Atmosphere);
         self.base.event_bus.publish(&Event::Surfaces);
         self.base.event_bus.publish(&Event::Settings);
-        loaded.map(drop)
+        loaded?.first_error().map_or(Ok(()), Err)
     }
 
     /// Returns the last `limit` lines of the event log.

@@ -200,10 +200,10 @@ class UserUnit(unittest.TestCase):
         run(PROGRAM, "ask", "Still there?")
         self.assertRegex(json.dumps(model.requests[-1]["messages"]), "Fridays, noted.*And glazes.*Still there")
 
-        # A reload survives a bad config. A start fails on it, and systemd does not retry.
-        model.configure(Path.home(), "max_retries = -1")
+        # A reload survives a config that hides the data folder. A start fails on it, and systemd does not retry.
+        model.configure(Path.home(), "[server]\ndata_dir = 7")
         run("systemctl", "--user", "reload", "souveraine")
         log = Path.home() / ".souveraine/logs/souveraine.log"
-        eventually(lambda: "config.toml:4: bifrost.max_retries" in log.read_text())
+        eventually(lambda: "config.toml:5: server.data_dir" in log.read_text())
         os.kill(int(show("MainPID")), signal.SIGKILL)
         eventually(lambda: (show("ActiveState"), show("ExecMainStatus")) == ("failed", "78"))

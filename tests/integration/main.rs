@@ -16,6 +16,7 @@ mod chat_exports;
 mod claims;
 mod command_undo;
 mod commands;
+mod config_errors;
 mod consent;
 mod context;
 mod delete;

@@ -85,11 +85,11 @@ async fn a_folder_that_is_not_ours_is_left_untouched() {
 }
 
 #[tokio::test]
-async fn a_bad_config_exits_with_a_status_that_systemd_does_not_retry() {
+async fn a_config_that_hides_the_data_folder_exits_with_a_status_that_systemd_does_not_retry() {
     let rig = Rig::new().await;
-    rig.configure("max_retries = \"many\"");
+    rig.configure("[server]\ndata_dir = 7");
     let run = rig.run(&["server"]).await;
-    assert_has(&run.err, "config.toml:4: bifrost.max_retries: ");
+    assert_has(&run.err, "config.toml:5: server.data_dir: ");
     let unit = include_str!("../../systemd/souveraine.service");
     let not_retried = unit.lines().find_map(|line| line.strip_prefix("RestartPreventExitStatus=")).unwrap();
     assert!(not_retried.split(' ').any(|code| code == run.code.to_string()), "{run:?}");

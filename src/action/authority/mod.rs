@@ -25,7 +25,7 @@ pub use spec::{ActionSpec, Always, Secrecy, Sink};
 pub use tokens::{Credential, Tokens};
 
 use crate::base::Base;
-use crate::base::config::Verdict;
+use crate::base::config::{Settings, Verdict};
 use crate::base::protocol::{
     self, Access, Answer, Caller, CallerRole, ConsentRequest, DelegatedCaller, Error, Refusal, RefusalCode,
     TurnId, new_id,
@@ -68,7 +68,9 @@ impl Gate {
         spec: ActionSpec,
     ) -> Result<Permission, Refusal> {
         let spec = flow::check(request.caller, spec)?;
-        let config = &self.base.settings().config;
+        let settings = self.base.settings();
+        check_config(&settings, request, &spec)?;
+        let config = &settings.config;
         let verdict = policy::verdict(&config.policy, request, &spec)?;
         self.check_lock(&spec).await?;
         // Undos are not rate-limited, since there can only be as many as there were actions.
@@ -167,6 +169,18 @@ impl Gate {
             Err(_) => Err(RefusalCode::Declined.because("the owner was asked, and did not answer")),
         }
     }
+}
+
+/// Refuses all but the owner while the config has an error in a table that would limit the action.
+fn check_config(settings: &Settings, request: &AccessRequest<'_>, spec: &ActionSpec) -> Result<(), Refusal> {
+    let tables = [
+        ("policy", true),
+        ("surfaces", spec.needs == Access::Surfaces),
+        ("subagent", matches!(request.method, "subagent" | "agent")),
+    ];
+    let mut limits = tables.iter().filter(|(_, applies)| *applies && *request.caller != Caller::Owner);
+    let checked = limits.try_for_each(|(table, _)| settings.require(&[table]));
+    checked.map_err(|error| RefusalCode::Unavailable.because(error.to_string()))
 }
 
 /// Returns the caller kind and the scope that an "always" answer would grant.

@@ -132,6 +132,10 @@ impl Calendars {
         period: Range<Timestamp>,
         fetch: Fetch,
     ) -> Result<Agenda, String> {
+        let settings = self.base.settings();
+        for key in ["path", "url", "username", "password"] {
+            settings.require(&["calendars", name, key]).map_err(|error| error.to_string())?;
+        }
         let now = self.base.clock.now();
         let mut reader = Reader::new(name, calendar, now.time_zone());
         if let Some(path) = calendar.path.clone() {

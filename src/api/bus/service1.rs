@@ -154,7 +154,7 @@ impl Service1 {
     #[zbus(signal)]
     pub async fn logged(emitter: &SignalEmitter<'_>, event: Dict<Object>) -> zbus::Result<()>;
 
-    /// Reads the config again, as SIGHUP does. If it is bad, this fails and the old one stays.
+    /// Reads the config again, as SIGHUP does. If it has an error, this fails with that, and the rest takes effect.
     async fn reload(&self) -> Result<(), Error> {
         self.service.reload().await.map_err(|error| Error::InvalidArgument(without_nul(error.to_string())))
     }

@@ -52,6 +52,12 @@ impl MethodPattern {
     }
 }
 
+impl Policy {
+    pub(super) fn denying_all() -> Self {
+        Self { rules: Vec::from_iter(MethodPattern::new("*".into()).map(|all| (all, Verdict::Deny))) }
+    }
+}
+
 impl TryFrom<Table> for Policy {
     type Error = globset::Error;
 

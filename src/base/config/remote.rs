@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
-use super::{BaseUrl, Error, SecretRef, Settings, read_toml};
+use super::{BaseUrl, DEFAULT_REMOTE, Error, SecretRef, Settings, read_toml};
 use crate::base::text;
 
 /// The remote name that stands for this machine's own service.
@@ -68,6 +68,9 @@ impl Settings {
     /// Returns the remote that commands are sent to, or `None` for this machine.
     pub fn remote(&self) -> Result<Option<Remote>, Error> {
         let client = &self.config.client;
+        if client.remote_url.is_none() && self.environment.get(DEFAULT_REMOTE).is_none() {
+            self.require(&["client", "default_remote"])?;
+        }
         let mut remote = match (&client.remote_url, client.default_remote.as_str()) {
             (None, NO_REMOTE | "") => return Ok(None),
             (Some(url), _) => {

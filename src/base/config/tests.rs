@@ -1,4 +1,5 @@
 use std::fs;
+use std::path::Path;
 use std::time::Duration;
 
 use super::*;
@@ -15,8 +16,10 @@ fn load_with(source: &str, variables: &[(&str, &str)]) -> Result<Settings, Strin
     Ok(settings)
 }
 
+/// Fails at any error, even one that leaves the rest usable.
 fn load(source: &str) -> Result<Settings, String> {
-    load_with(source, &[])
+    let settings = load_with(source, &[])?;
+    if settings.faults.is_empty() { Ok(settings) } else { Err(settings.warnings[0].clone()) }
 }
 
 #[test]
@@ -180,17 +183,19 @@ fn an_edit_keeps_comments_and_links() {
 }
 
 #[test]
-fn a_source_is_turned_off_in_any_case_and_a_misspelt_one_is_refused() {
-    let check = |settings: Result<Settings, String>| settings.unwrap().check_sources(&["udev", "shell"]);
-    assert!(check(load("[body]\noff = [\" Udev\"]")).unwrap().config.body.is_off("udev"));
-    let in_file = check(load("[body]\noff = [\"udve\"]")).unwrap_err().0;
-    assert!(
-        in_file.ends_with("config.toml: body.off: expected one of udev, shell, not \"udve\""),
-        "{in_file}"
-    );
+fn a_source_is_turned_off_in_any_case_and_a_misspelt_one_turns_off_all_but_the_essential() {
+    let check = |settings: Result<Settings, String>| {
+        settings.unwrap().check_sources(&["udev", "upower", "shell"], &["shell"])
+    };
+    let off = |settings: &Settings| ["udev", "upower", "shell"].map(|name| settings.config.body.is_off(name));
+    assert_eq!(off(&check(load("[body]\noff = [\" Udev\"]")).unwrap()), [true, false, false]);
+    let misspelt = check(load("[body]\noff = [\"udve\"]")).unwrap();
+    assert!(misspelt.warnings[0].contains(": body.off: expected one of udev, upower, shell, not \"udve\""));
+    assert_eq!(off(&misspelt), [true, true, false]);
+    assert_eq!(off(&check(load_with("[body]\noff = udev", &[])).unwrap()), [true, true, false]);
     assert_eq!(
         check(load_with("", &[(BODY_OFF, "udev, shel")])).unwrap_err().0,
-        "SOUVERAINE_BODY_OFF: expected one of udev, shell, not \" shel\""
+        "SOUVERAINE_BODY_OFF: expected one of udev, upower, shell, not \" shel\""
     );
 }
 
@@ -215,5 +220,6 @@ fn the_stock_shells_port_is_used_only_where_that_shell_is_installed() {
     assert_eq!(files.map(port_with), [None, Some(8484), None]);
 }
 
+mod faults;
 #[path = "../../testing/fuzz/config.rs"]
 mod fuzz;

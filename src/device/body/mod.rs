@@ -17,7 +17,9 @@ use jiff::Timestamp;
 use link::Link;
 use serde_json::Value;
 use sources::SOURCES;
+pub use sources::check_sources;
 pub use sources::shell::ShellReport;
+#[cfg(test)]
 pub use sources::source_names;
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep, timeout};

@@ -226,7 +226,8 @@ impl Consciousness {
         let mut conditions = self.conditions().await;
         conditions.is_near_daily_limit &= !agent.has_free_model(pass);
         let delay = due_since.and_then(|since| {
-            conditions.delay_for(pass, agent.model_location(pass), since, last_message, &history)
+            let model = agent.model_location(pass);
+            self.config_delay().or_else(|| conditions.delay_for(pass, model, since, last_message, &history))
         });
         let resting =
             heartbeats().any(|heartbeat| heartbeat.is_resting).then(|| "it rests while you are away".into());
@@ -240,6 +241,13 @@ impl Consciousness {
             waiting: delay.as_ref().map(|delay| delay.reason.clone()).or(resting),
         };
         PassStatus { info, due_since, delay }
+    }
+
+    fn config_delay(&self) -> Option<Delay> {
+        let settings = self.base.settings();
+        let checked =
+            settings.require(&["consciousness"]).and(settings.require(&["bifrost", "subconscious_model"]));
+        checked.err().map(|error| Delay { reason: error.to_string(), until: None })
     }
 
     async fn conditions(&self) -> Conditions {

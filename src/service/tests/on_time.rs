@@ -95,7 +95,8 @@ async fn a_reminder_that_fires_in_the_middle_of_a_forget_does_not_bring_the_phra
     let release = lock_trail(&sim).await;
     let fire = async {
         // Once the first reminder has lost the phrase, `forget` has yet to reach the files.
-        let has_phrase = async || service.notices.reminders_of(&agent.id).await[0].text.contains("Featherstonehaugh");
+        let has_phrase =
+            async || service.notices.reminders_of(&agent.id).await[0].text.contains("Featherstonehaugh");
         while has_phrase().await {
             tokio::task::yield_now().await;
         }

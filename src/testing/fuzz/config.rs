@@ -9,8 +9,12 @@ fn an_error_names_its_line() {
     let dir = tempfile::tempdir().unwrap();
     fuzz::run_on_text(500, &seeds, |source| {
         std::fs::write(dir.path().join("config.toml"), source).unwrap();
-        if let Err(error) = super::file::read(&dir.path().join("config.toml")) {
-            let place = error.to_string().split_once("config.toml:").map(|(_, rest)| rest.to_owned());
+        let errors = match super::file::read(&dir.path().join("config.toml")) {
+            Ok(parsed) => parsed.faults.iter().map(ToString::to_string).collect(),
+            Err(error) => vec![error.to_string()],
+        };
+        for error in errors {
+            let place = error.split_once("config.toml:").map(|(_, rest)| rest);
             assert!(place.is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit())), "{error}");
         }
     });

@@ -93,6 +93,7 @@ impl Servers {
         settings: &Settings,
         work: impl AsyncFnOnce(&Connection) -> Result<T, ServiceError>,
     ) -> Result<T, String> {
+        settings.require(&["mcp", name]).map_err(|error| error.to_string())?;
         let config =
             settings.config.mcp_servers().find(|(known, _)| *known == name).map(|(_, config)| config);
         let config = config.ok_or_else(|| format!("There is no MCP server {name:?}."))?;

@@ -51,7 +51,7 @@ impl Provider for Web {
     fn check_arguments<'a>(&'a self, method: &'a str, arguments: &'a mut Value) -> BoxFuture<'a, Admission> {
         Box::pin(async move {
             if method == "search" {
-                let url = search::url(&self.0.settings().config.web_search, text(arguments, "query"))?;
+                let url = search::url(&self.0.settings(), text(arguments, "query"))?;
                 return Ok(Some(address::scope("web.search", &url)));
             }
             let url = address::parse(text(arguments, "url"), SCHEMES)?;

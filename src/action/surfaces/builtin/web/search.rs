@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{client, failed, read_body};
 use crate::action::surfaces::provider::ProviderError;
-use crate::base::config::{SearchProvider, Settings, WebSearch};
+use crate::base::config::{SearchProvider, Settings};
 use crate::base::protocol::{Refusal, RefusalCode};
 use crate::base::sync::blocking;
 use crate::base::text;
@@ -16,7 +16,9 @@ const MAX_RESULTS: usize = 8;
 const HOW_TO_SET_UP: &str = "Web search is not set up. The user can run `souveraine init`, and give it the address of a \
     SearXNG server or a key for the Brave Search API. Until then, only web.fetch reads the web";
 
-pub fn url(config: &WebSearch, query: &str) -> Result<Url, Refusal> {
+pub fn url(settings: &Settings, query: &str) -> Result<Url, Refusal> {
+    settings.require(&["web_search"]).map_err(|error| RefusalCode::Unavailable.because(error.to_string()))?;
+    let config = &settings.config.web_search;
     let (url, option) = match (config.provider, &config.url) {
         (Some(SearchProvider::Searxng), Some(url)) => (Some(url.beside("/search")), ("format", "json")),
         (Some(SearchProvider::Brave), url) => {
@@ -41,7 +43,7 @@ pub async fn search(settings: &Settings, query: &str) -> Result<Value, ProviderE
     let client = blocking(move || if is_local { client().no_proxy() } else { client() }.build())
         .await
         .map_err(failed)?;
-    let mut request = client.get(url(config, query)?).header("accept", "application/json");
+    let mut request = client.get(url(settings, query)?).header("accept", "application/json");
     if is_brave
         && let Some(key) =
             config.api_key.resolve(&settings.environment).await.map_err(ProviderError::Failed)?
