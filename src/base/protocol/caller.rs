@@ -130,6 +130,11 @@ impl CallerRole {
         }
     }
 
+    /// Whether this is the agent at work for its owner, in a conversation or in the background.
+    pub fn is_own(&self) -> bool {
+        matches!(self, Self::Agent | Self::Background)
+    }
+
     /// Whether the role has this scope. Only an app can lack one.
     pub fn covers(&self, scope: Access) -> bool {
         let Self::App(scopes) = self else { return true };

@@ -129,10 +129,7 @@ impl TurnId {
 
     /// Returns the id of the turn that records one run of a schedule. It is the same on every device.
     pub fn of_occurrence(schedule: &str, time: jiff::Timestamp) -> Self {
-        let hash = Sha256::digest(schedule);
-        let time = time.as_millisecond().max(0).cast_unsigned();
-        let uuid = uuid::Builder::from_unix_timestamp_millis(time, hash.first_chunk().unwrap_or(&[0; 10]));
-        Self(format!("turn-{}", uuid.into_uuid()))
+        Self(derived_id("turn", time, schedule))
     }
 
     pub fn generate_incognito() -> Self {
@@ -163,6 +160,13 @@ pub fn short_id(id: &str) -> &str {
 /// Whether `typed` is a suffix of `id`, or a prefix of its `short_id` with at least four characters.
 pub fn is_named(id: &str, typed: &str) -> bool {
     !typed.is_empty() && (id.ends_with(typed) || (typed.len() >= 4 && short_id(id).starts_with(typed)))
+}
+
+/// Like `new_id`, but the same on every device and in every run, given the same time and name.
+pub fn derived_id(kind: &str, time: jiff::Timestamp, name: &str) -> String {
+    let (time, hash) = (time.as_millisecond().max(0).cast_unsigned(), Sha256::digest(name));
+    let uuid = uuid::Builder::from_unix_timestamp_millis(time, hash.first_chunk().unwrap_or(&[0; 10]));
+    format!("{kind}-{}", uuid.into_uuid())
 }
 
 #[cfg(test)]

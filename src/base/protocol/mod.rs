@@ -30,7 +30,7 @@ pub use entry::{
     Call, CallResult, Carryover, Compaction, Entry, Kind, Reasoning, ReflexRun, Step, TurnOutcome, View,
 };
 pub use error::{Error, Result};
-pub use id::{ActionId, AgentId, ConversationId, TurnId, is_named, new_id, short_id};
+pub use id::{ActionId, AgentId, ConversationId, TurnId, derived_id, is_named, new_id, short_id};
 pub use model::{Dialect, Purpose, SentRequest, Usage, UsageReport, UsageRow, UsageTotal};
 pub use report::{
     AgentInfo, AgentSettings, Bandwidth, Belief, Change, Charge, ConversationInfo, Dependency, Health,

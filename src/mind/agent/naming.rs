@@ -153,6 +153,8 @@ mod tests {
     }
 
     proptest::proptest! {
+        #![proptest_config(proptest::test_runner::Config { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
         #[test]
         fn any_text_has_one_name_afterwards(text in "( my name is |Name:|I’m |Sam|Ésa|[ *.\né“-]){0,30}") {
             let profile = profile("Mira");

@@ -3,7 +3,7 @@
 use futures_util::future::BoxFuture;
 
 use super::{Arguments, Context, Output, Parameter, Shortcut, Tool, ToolInfo};
-use crate::base::protocol::{Access, Baseline, Belief, CallerRole, Effect, Trend, wire_name};
+use crate::base::protocol::{Access, Baseline, Belief, Effect, Trend, wire_name};
 use crate::base::text;
 use crate::device::plexus::key::{self, Key};
 
@@ -92,7 +92,7 @@ async fn report_beliefs(arguments: &Arguments, context: &Context) -> Output {
 
 /// An app may read this device's beliefs, but not where else the user is.
 async fn describe_devices(context: &Context) -> Vec<String> {
-    let is_own = matches!(context.delegate.role, CallerRole::Agent | CallerRole::Background);
+    let is_own = context.delegate.role.is_own();
     if is_own { context.turn.devices().await } else { Vec::new() }
 }
 

@@ -4,14 +4,13 @@ use std::collections::HashSet;
 use std::io;
 
 use jiff::Timestamp;
-use sha2::{Digest, Sha256};
 
 use super::upgrade::Inference;
 use super::{Conversations, Lines};
 use crate::base::disk;
 use crate::base::mask::Mask;
 use crate::base::protocol::{
-    AgentId, ConversationId, Entry, Error, Kind, Result, TurnId, TurnOutcome, new_id,
+    AgentId, ConversationId, Entry, Error, Kind, Result, TurnId, TurnOutcome, derived_id, new_id,
 };
 
 /// A conversation from an export, in which it and its messages have lasting ids.
@@ -31,10 +30,7 @@ impl ForeignConversation {
     }
 
     fn derived_id(&self, kind: &str, name: &str) -> String {
-        let hash = Sha256::new().chain_update(&self.id).chain_update([0]).chain_update(name).finalize();
-        let time = self.created.unwrap_or_default().as_millisecond().max(0).cast_unsigned();
-        let uuid = uuid::Builder::from_unix_timestamp_millis(time, hash.first_chunk().unwrap_or(&[0; 10]));
-        format!("{kind}-{}", uuid.into_uuid())
+        derived_id(kind, self.created.unwrap_or_default(), &format!("{}\0{name}", self.id))
     }
 }
 
