@@ -1,8 +1,10 @@
 //! Parses a memory file: YAML frontmatter, then Markdown. The `source` module edits such files.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
-use super::frontmatter::{Header, same_key};
+use super::frontmatter::{Header, plain_key, same_key};
 use crate::base::protocol::Object;
 use crate::base::text;
 
@@ -32,7 +34,9 @@ impl Document {
     pub fn parse_supplied(source: &str, old: &Self) -> Self {
         let document = Self::parse(source);
         let mut known = ["description", "name", "tags", "limit", "read_only"].into_iter().chain(old.keys());
-        if known.any(|key| document.find(key).is_some()) {
+        let given = document.header.iter().filter(|(_, value)| !value.is_null());
+        let given: HashSet<_> = given.map(|(key, _)| plain_key(key)).collect();
+        if known.any(|key| given.contains(&plain_key(key))) {
             return document;
         }
         Self { header: Object::new(), body: text::normalize(source) }
@@ -124,8 +128,9 @@ fn parse_header(header: &str) -> Option<Object> {
     let parsed = serde_saphyr::from_str(&header).ok().or_else(|| parse_by_lines(&header));
     let mut parsed = parsed.filter(|header: &Object| !header.is_empty())?;
     let written = Header::parse(&header);
+    let written = written.by_key();
     for (key, value) in &mut parsed {
-        if let Some(field) = written.of(key).last() {
+        if let Some(field) = written.get(&plain_key(key)).and_then(|fields| fields.last()) {
             keep_spelling(value, field.value());
         }
     }

@@ -1,5 +1,7 @@
 //! Splits frontmatter into fields while preserving its exact text.
 
+use std::collections::HashMap;
+
 use crate::base::protocol::Object;
 
 /// The lines of the frontmatter.
@@ -19,16 +21,19 @@ impl Header {
         let margin =
             text.lines().find(|line| !is_comment_or_blank(line)).map_or(0, |line| indent(line).len());
         let mut fields = Vec::<Field>::new();
+        let mut last_key = None::<usize>;
         for line in text.split_inclusive('\n') {
             let is_deeper = indent(line).len() > margin && !line.trim().is_empty();
             let key = line.split_once(':').map(|(key, _)| key.trim().trim_matches(['"', '\'']));
-            let last_key = fields.iter().rposition(|field| field.key.is_some());
             match (key.filter(|key| !is_deeper && !key.starts_with(['-', '#'])), last_key) {
                 (None, Some(last_key)) if is_deeper || !is_comment_or_blank(line) => {
                     let between: String = fields.drain(last_key + 1..).map(|field| field.text).collect();
                     fields[last_key].text.extend([between.as_str(), line]);
                 }
-                (key, _) => fields.push(Field { key: key.map(str::to_owned), text: line.to_owned() }),
+                (key, _) => {
+                    last_key = key.map(|_| fields.len()).or(last_key);
+                    fields.push(Field { key: key.map(str::to_owned), text: line.to_owned() });
+                }
             }
         }
         Self(fields)
@@ -46,8 +51,13 @@ impl Header {
         Some(lines).filter(|lines| lines.ends_with('\n'))
     }
 
-    pub fn of<'a>(&'a self, key: &'a str) -> impl Iterator<Item = &'a Field> {
-        self.0.iter().filter(move |field| field.is(key))
+    /// Returns the fields of each key, by its `plain_key`.
+    pub fn by_key(&self) -> HashMap<String, Vec<&Field>> {
+        let mut fields = HashMap::<_, Vec<_>>::new();
+        for (key, field) in self.0.iter().filter_map(|field| Some((field.key.as_ref()?, field))) {
+            fields.entry(plain_key(key)).or_default().push(field);
+        }
+        fields
     }
 }
 
@@ -70,6 +80,14 @@ pub fn indent(line: &str) -> &str {
 
 /// Compares keys ignoring case and separators, since users also write `read_only` as `Read-Only`.
 pub fn same_key(a: &str, b: &str) -> bool {
-    let plain = |key: &str| key.to_lowercase().replace(|c: char| c.is_whitespace() || "_-".contains(c), "");
-    plain(a) == plain(b)
+    plain_letters(a).eq(plain_letters(b))
+}
+
+/// Returns the one spelling of all the keys that are the `same_key`.
+pub fn plain_key(key: &str) -> String {
+    plain_letters(key).collect()
+}
+
+fn plain_letters(key: &str) -> impl Iterator<Item = char> {
+    key.chars().filter(|c| !c.is_whitespace() && !"_-".contains(*c)).flat_map(char::to_lowercase)
 }

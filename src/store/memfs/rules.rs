@@ -1,7 +1,9 @@
 //! What may be written to a memory file, and by whom.
 
+use std::collections::HashSet;
+
 use super::document;
-use super::frontmatter::same_key;
+use super::frontmatter::plain_key;
 use super::source::Source;
 use super::{Author, Document, LEDGER, MemPath};
 use crate::base::protocol::{Error, Result};
@@ -91,7 +93,8 @@ fn check_header(path: &MemPath, before: &Document, after: &Document) -> Result<(
     if let (Some(stated), None) = (after.get("limit"), after.limit()) {
         return Err(Error::InvalidArgument(format!("limit must be a number of characters, not {stated}")));
     }
-    if before.keys().any(|key| !after.keys().any(|kept| same_key(key, kept))) {
+    let kept: HashSet<_> = after.keys().map(plain_key).collect();
+    if before.keys().any(|key| !kept.contains(&plain_key(key))) {
         return Err(Error::Conflict(format!(
             "the frontmatter of {path} would be damaged by this edit; use an editor"
         )));

@@ -1,7 +1,9 @@
 //! Edits a memory file's source text, preserving every byte that the edit does not concern.
 
+use std::collections::HashSet;
+
 use super::document::{self, Document};
-use super::frontmatter::{Field, Header, indent};
+use super::frontmatter::{Field, Header, indent, plain_key};
 use crate::base::protocol::{Error, Object, Result};
 use crate::base::text::{FIRST_LINE, frontmatter_span};
 
@@ -81,17 +83,14 @@ impl Source {
         let given = Header::parse(&given);
         self.unfold_header();
         // A header with all the current keys and comments is an edited copy, and replaces the current one.
+        let (keys, text) = (given.by_key(), given.text());
+        let lines: HashSet<_> = text.lines().map(str::trim).collect();
         let is_complete = self.header.0.iter().all(|own| match &own.key {
-            Some(key) => given.of(key).next().is_some(),
-            None => own.text.lines().all(|line| given.0.iter().any(|field| field.text.contains(line.trim()))),
+            Some(key) => keys.contains_key(&plain_key(key)),
+            None => own.text.trim().is_empty() || lines.contains(own.text.trim()),
         });
-        if is_complete {
-            let fields = given.0.iter().map(|field| self.reformatted(field)).collect();
-            return self.set_header(fields);
-        }
-        for key in given.0.iter().filter_map(|field| field.key.as_ref()) {
-            self.set(key, given.of(key));
-        }
+        let fields = self.reformatted(&given);
+        if is_complete { self.set_header(fields.0) } else { self.set(&fields) }
     }
 
     /// Copies the body's first line into the frontmatter, for programs that expect a description there.
@@ -101,25 +100,34 @@ impl Source {
         let line = line.map_err(|error| Error::InvalidArgument(format!("frontmatter: {error}")))?;
         let field = Field { key: Some("description".into()), text: format!("{}\n", line.trim_end()) };
         self.unfold_header();
-        if self.header.of("description").next().is_some() {
-            self.set("description", [&field].into_iter());
+        let field = self.reformatted(&Header(vec![field]));
+        if self.header.0.iter().any(|field| field.is("description")) {
+            self.set(&field);
         } else {
-            self.set_header([vec![self.reformatted(&field)], self.header.0.clone()].concat());
+            self.set_header([field.0, self.header.0.clone()].concat());
         }
         Ok(())
     }
 
-    /// Replaces the fields with this key by `new`, at the first one's position, unless the values are equal.
-    fn set<'a>(&mut self, key: &str, new: impl Iterator<Item = &'a Field>) {
-        let new: Vec<_> = new.map(|field| self.reformatted(field)).collect();
-        if self.header.of(key).map(Field::value).eq(new.iter().map(Field::value)) {
-            return;
+    /// Replaces the fields of each key that `new` has, at the first one's position, unless the values are equal.
+    /// The other keys of `new` go to the end.
+    fn set(&mut self, new: &Header) {
+        let (own, mut changed) = (self.header.by_key(), new.by_key());
+        let values =
+            |fields: &[&Field]| fields.iter().map(|field| field.value().to_owned()).collect::<Vec<_>>();
+        changed.retain(|key, new| own.get(key).is_none_or(|own| values(own) != values(new)));
+        let mut fields = Vec::new();
+        let is_own = self.header.0.iter().map(|field| (field, true));
+        for (field, is_own) in is_own.chain(new.0.iter().map(|field| (field, false))) {
+            match field.key.as_ref().and_then(|key| changed.get_mut(&plain_key(key))) {
+                Some(new) => fields.extend(new.drain(..).cloned()),
+                None if is_own => fields.push(field.clone()),
+                None => {}
+            }
         }
-        let mut fields = self.header.0.clone();
-        let place = fields.iter().position(|field| field.is(key)).unwrap_or(fields.len());
-        fields.retain(|field| !field.is(key));
-        fields.splice(place..place, new);
-        self.set_header(fields);
+        if !changed.is_empty() {
+            self.set_header(fields);
+        }
     }
 
     fn unfold_header(&mut self) {
@@ -136,11 +144,12 @@ impl Source {
         self.header = Header(fields);
     }
 
-    /// Returns a copy of `field` with this file's indentation and line ends.
-    fn reformatted(&self, field: &Field) -> Field {
+    /// Returns a copy of `header` with this file's indentation and line ends.
+    fn reformatted(&self, header: &Header) -> Header {
         let first = self.header.0.iter().find(|field| field.key.is_some());
         let margin = first.map_or("", |field| indent(&field.text));
-        Field { key: field.key.clone(), text: self.convert_line_ends(&textwrap::indent(&field.text, margin)) }
+        let text = |field: &Field| self.convert_line_ends(&textwrap::indent(&field.text, margin));
+        Header(header.0.iter().map(|field| Field { key: field.key.clone(), text: text(field) }).collect())
     }
 
     fn convert_line_ends(&self, text: &str) -> String {
