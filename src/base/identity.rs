@@ -7,7 +7,11 @@ use ed25519_dalek::SigningKey;
 use ssh_key::private::Ed25519Keypair;
 use ssh_key::{HashAlg, LineEnding, PrivateKey, PublicKey, SshSig};
 
+use crate::base::damage;
 use crate::base::disk::{self, At};
+
+/// A second copy of `private.key`, without which one bad sector would end the agent's identity.
+const BACKUP: &str = "backup.key";
 
 const GLYPHS: [char; 16] = ['◇', '◆', '○', '●', '△', '▲', '▽', '▼', '□', '■', '◐', '◑', '◒', '◓', '☆', '★'];
 
@@ -28,11 +32,28 @@ impl Seed {
         let seed = Self::from_secret(&secret)?;
         disk::replace(&dir.join("private.key"), secret)?;
         disk::replace(&dir.join("public.key"), seed.public)?;
+        disk::replace(&dir.join(BACKUP), secret)?;
         Ok(seed)
     }
 
+    /// Loads a seed, and restores any one of its three files from the other two.
     pub fn load(dir: &Path) -> io::Result<Self> {
-        Self::from_secret(&Self::read_secret(dir)?)
+        let public = fs::read(dir.join("public.key")).unwrap_or_default();
+        let backup = fs::read(dir.join(BACKUP)).ok().and_then(|bytes| <[u8; 32]>::try_from(bytes).ok());
+        let is_right = |secret: &[u8; 32]| Self::from_secret(secret).is_ok_and(|seed| *public == seed.public);
+        let own = Self::read_secret(dir);
+        let secret = match (backup.filter(|it| own.as_ref().ok() != Some(it) && is_right(it)), own) {
+            (_, Err(error)) if error.kind() == io::ErrorKind::PermissionDenied => return Err(error),
+            (Some(backup), _) => {
+                damage::restore(&dir.join("private.key"), backup);
+                backup
+            }
+            (None, own) => own?,
+        };
+        let seed = Self::from_secret(&secret)?;
+        damage::back_up(&dir.join(BACKUP), &secret);
+        damage::back_up(&dir.join("public.key"), &seed.public);
+        Ok(seed)
     }
 
     pub fn read_secret(dir: &Path) -> io::Result<[u8; 32]> {
@@ -103,12 +124,25 @@ mod tests {
     }
 
     #[test]
-    fn a_seed_loads_as_it_was_made_and_a_cut_one_is_named() {
+    fn a_seed_outlives_damage_to_one_file_and_a_lost_one_is_named() {
         let dir = tempfile::tempdir().unwrap();
         let made = Seed::create(dir.path()).unwrap();
         assert_eq!(Seed::load(dir.path()).unwrap().openssh, made.openssh);
         assert_eq!(fs::read(dir.path().join("public.key")).unwrap(), made.public);
 
+        for (file, damaged) in [
+            ("private.key", &[1; 32][..]),
+            ("private.key", &[]),
+            ("public.key", &[2; 32]),
+            (BACKUP, &[3; 32]),
+        ] {
+            let intact = fs::read(dir.path().join(file)).unwrap();
+            fs::write(dir.path().join(file), damaged).unwrap();
+            assert_eq!(Seed::load(dir.path()).unwrap().openssh, made.openssh);
+            assert_eq!(fs::read(dir.path().join(file)).unwrap(), intact);
+        }
+
+        fs::remove_file(dir.path().join(BACKUP)).unwrap();
         fs::write(dir.path().join("private.key"), [1; 5]).unwrap();
         let error = Seed::load(dir.path()).err().unwrap().to_string();
         assert!(error.ends_with("private.key: holds 5 bytes, not 32"), "{error}");

@@ -5,6 +5,7 @@
 pub mod backoff;
 pub mod clock;
 pub mod config;
+pub mod damage;
 pub mod disk;
 pub mod folder;
 pub mod host;

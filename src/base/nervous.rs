@@ -38,6 +38,8 @@ pub enum Event {
         agent: AgentId,
         commit: String,
     },
+    /// Damage to memory was repaired.
+    Damage,
     Beliefs,
     Concerns,
     /// A departure from the usual has begun or ended, or what the body has learned is due to be saved.

@@ -109,10 +109,7 @@ pub fn log_failure<R>((result, saved): (R, io::Result<()>)) -> R {
 /// Reads a JSON file. A corrupt one is renamed to `*.damaged`, and the default is used. Blocks on disk I/O.
 pub fn read<T: Default + DeserializeOwned>(file: &Path) -> io::Result<T> {
     let Some(json) = disk::optional(std::fs::read(file)).at(file)? else { return Ok(T::default()) };
-    serde_json::from_slice(&json).or_else(|error| {
-        tracing::error!("{} is damaged, and is set aside: {error}", file.display());
-        disk::relocate(file, &file.with_added_extension("damaged")).map(|()| T::default())
-    })
+    serde_json::from_slice(&json).or_else(|_| crate::base::damage::set_aside(file).map(|()| T::default()))
 }
 
 #[cfg(test)]

@@ -109,6 +109,12 @@ impl Client {
         })
     }
 
+    /// A running service sends a notification instead.
+    pub async fn damage_found_since(&self, time: std::time::SystemTime) -> Vec<String> {
+        let Some((service, _)) = &self.embedded_service else { return Vec::new() };
+        service.damage_warnings(time).await
+    }
+
     pub async fn close(self) {
         if let Some((service, _connection)) = self.embedded_service {
             service.shut_down().await;

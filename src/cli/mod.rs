@@ -133,8 +133,14 @@ async fn run(Args { command, agent, remote, .. }: Args, output: Output) -> Resul
             // Read before locking the data folder: the pipe's writer may be another of our commands.
             let input = request.read_input().await?;
             let agent = if agent.is_empty() { project_agent(&settings)? } else { agent };
+            // A file's times come from a clock that may be a tick behind.
+            let began = std::time::SystemTime::now() - std::time::Duration::from_millis(10);
+            let shows_damage = matches!(request, Request::Status | Request::Doctor);
             let client = Client::connect(settings, agent, output, request.call_timeout()).await?;
             let result = send(&client, request, input).await;
+            if !shows_damage {
+                client.damage_found_since(began).await.iter().for_each(|warning| output::warn(warning));
+            }
             client.close().await;
             result
         }

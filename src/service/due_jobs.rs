@@ -20,6 +20,7 @@ impl Service {
             self.departures.follow(),
             self.follow_links(),
             self.keep_indexing(),
+            self.tell_of_damage(),
             self.continuity.auto_sync()
         );
     }

@@ -113,6 +113,7 @@ impl EventLog {
             | Event::Backlog
             | Event::Baselines
             | Event::Unindexed
+            | Event::Damage
             | Event::Sources
             | Event::Schedules
             | Event::Logged(_) => {

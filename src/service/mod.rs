@@ -1,5 +1,6 @@
 //! Wires the lower layers into one `Service`, which is the only handle that the APIs hold.
 
+mod damage;
 mod departures;
 mod due_jobs;
 mod events;
@@ -259,6 +260,7 @@ impl Service {
     pub async fn shut_down(&self) {
         let agents = self.agents.all();
         futures_util::future::join_all(agents.iter().map(|agent| agent.turns.retire())).await;
+        futures_util::future::join_all(agents.iter().map(|agent| agent.memory.close())).await;
         self.departures.save().await;
         self.base.event_bus.publish(&Event::Stopping);
         self.mcp.stop_all();

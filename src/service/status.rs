@@ -1,7 +1,7 @@
 //! Reports the state of the service and its dependencies, for `status` and `doctor`.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
@@ -45,8 +45,12 @@ impl Service {
         let budget_warning = self.budget.warning().await;
         let sync = self.continuity.sync_health(&found).await;
         let migration_hints = self.continuity.migration_hints().await;
-        let memory_warnings =
-            found.memory.with(|store| store.warnings()).await.unwrap_or_else(|error| vec![error.to_string()]);
+        let memory_warnings = found
+            .memory
+            .with(|store| store.check().and_then(|_| store.warnings()))
+            .await
+            .unwrap_or_else(|error| vec![error.to_string()]);
+        let damage = self.damage_warnings(SystemTime::UNIX_EPOCH).await;
         let recall = Self::recall_health(&found).await;
         let folder_warnings = self.folder_warnings().await;
         Ok(Status {
@@ -71,6 +75,7 @@ impl Service {
             warnings: [
                 &self.settings.borrow().warnings[..],
                 &self.agents.faults,
+                &damage,
                 &misspelt_rules(&self.base.settings(), &manifests),
                 &faults,
                 &broken_schedules,

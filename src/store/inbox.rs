@@ -64,8 +64,8 @@ pub fn dismiss(store: &mut Store, id: &str) -> Result<Option<String>> {
     }
 }
 
-pub fn audit(store: &mut Store, name: &str, line: String) -> Result<()> {
-    AUDIT.log(store, line, &pass_author(name))
+pub fn audit(store: &mut Store, name: &str, line: &str) -> Result<()> {
+    AUDIT.log(store, line.to_owned(), &pass_author(name))
 }
 
 fn remove(store: &mut Store, thought: &Thought, author: &Author) -> Result<Option<String>> {

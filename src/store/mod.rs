@@ -9,3 +9,4 @@ pub mod recall;
 pub mod record;
 pub mod skills;
 pub mod todos;
+mod watch;

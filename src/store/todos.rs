@@ -8,26 +8,34 @@ use serde_json::json;
 
 use crate::base::protocol::{Energy, Error, Heat, Result, Todo, TodoStatus, wire_name};
 use crate::base::{disk, text};
-use crate::store::memfs::{Author, Document, Edit, MemPath, Store};
+use crate::store::memfs::{Author, Document, Edit, MemPath, Store, TASKS};
 
 const BALANCE: &str = "system/dynamic/energy-balance.md";
 const MAX_TEXT_LENGTH: usize = 300;
 
 /// Returns all todos, most recently touched first.
 pub fn list(store: &Store, now: &ZonedDateTime) -> Result<Vec<Todo>> {
-    let mut all: Vec<_> =
-        store.paths("tasks")?.iter().filter_map(|path| read(store, path, now).ok()).collect();
-    all.sort_by_key(|todo| std::cmp::Reverse(todo.touched));
-    Ok(all)
+    Ok(read_all(store, &store.paths(TASKS)?, now))
 }
 
 pub fn open(store: &Store, now: &ZonedDateTime) -> Result<Vec<Todo>> {
-    Ok(list(store, now)?.into_iter().filter(|todo| todo.status == TodoStatus::Open).collect())
+    let mut open = read_all(store, &open_paths(store)?, now);
+    open.retain(|todo| todo.status == TodoStatus::Open);
+    Ok(open)
 }
 
-pub fn is_closed(store: &Store, path: &MemPath) -> bool {
-    path.is_in("tasks")
-        && read(store, path, &ZonedDateTime::default()).is_ok_and(|todo| todo.status != TodoStatus::Open)
+/// Finished todos pile up over the years, so each is read only when it has changed.
+pub fn open_paths(store: &Store) -> Result<Vec<MemPath>> {
+    let is_closed = |path: &MemPath| {
+        read(store, path, &ZonedDateTime::default()).is_ok_and(|todo| todo.status != TodoStatus::Open)
+    };
+    store.select(TASKS, |path| !is_closed(path))
+}
+
+fn read_all(store: &Store, paths: &[MemPath], now: &ZonedDateTime) -> Vec<Todo> {
+    let mut all: Vec<_> = paths.iter().filter_map(|path| read(store, path, now).ok()).collect();
+    all.sort_by_key(|todo| std::cmp::Reverse(todo.touched));
+    all
 }
 
 pub enum Change {
@@ -45,19 +53,25 @@ pub enum Change {
 /// Applies a change, and returns the updated todo and the commit.
 pub fn change(
     store: &mut Store,
-    change: Change,
+    change: &Change,
     now: &ZonedDateTime,
     author: &Author,
 ) -> Result<(Todo, Option<String>)> {
-    let (path, fields, status) = match change {
-        Change::Add { text, energy } => {
-            let path = path_of(&text::slug(&text))?;
-            let description = validate_text(&text)?;
+    let (path, fields, status) = match *change {
+        Change::Add { ref text, energy } => {
+            let path = path_of(&text::slug(text))?;
+            let description = validate_text(text)?;
             let fields = format!("description: {}\nenergy: {}\n", json!(description), wire_name(energy));
             (path, fields, TodoStatus::Open)
         }
-        Change::Mark { name, status } => {
-            let todo = find(&list(store, now)?, &name, status == TodoStatus::Open)?;
+        Change::Mark { ref name, status } => {
+            let named = path_of(name).and_then(|path| read(store, &path, now));
+            let todo = match named.or_else(|_| find(&open(store, now)?, name, false)) {
+                Err(Error::NotFound(_)) if status == TodoStatus::Open => {
+                    find(&list(store, now)?, name, true)?
+                }
+                found => found?,
+            };
             let path = path_of(&todo.name)?;
             let document = Document::parse(&store.read(&path)?);
             let description = document.text("description").unwrap_or_else(|| document.description());
@@ -85,7 +99,7 @@ pub fn recount(store: &Store, now: &ZonedDateTime) -> Result<Vec<Todo>> {
          hot: {hot}\nwarm: {warm}\ncold: {cold}\n---\n{}",
         if open.is_empty() { "" } else { &line }
     );
-    if disk::read_text(&file)?.map_or(!open.is_empty(), |old| old != text) {
+    if disk::optional(std::fs::read(&file))?.map_or(!open.is_empty(), |old| old != text.as_bytes()) {
         disk::replace(&file, text)?;
     }
     Ok(open)

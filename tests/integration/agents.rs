@@ -83,11 +83,12 @@ async fn bad_input_names_its_cause() {
 }
 
 #[tokio::test]
-async fn a_damaged_agent_is_named_and_neither_stops_others_nor_is_replaced() {
+async fn an_agent_that_is_damaged_beyond_repair_is_named_and_neither_stops_others_nor_is_replaced() {
     let rig = Rig::new().await;
     let damage = async |name: &str| {
         let id = rig.json(&["agent", "show", name]).await["id"].as_str().unwrap().to_owned();
         rig.write(&format!(".souveraine/server/agents/{id}/agent.json"), "{");
+        rig.write(&format!(".souveraine/server/agents/{id}/agent.backup.json"), "{");
     };
     rig.ok(&["agent", "create", "Mira"]).await;
     damage("Mira").await;

@@ -19,6 +19,7 @@ mod commands;
 mod config_errors;
 mod consent;
 mod context;
+mod damage;
 mod delete;
 mod dialects;
 mod documents;

@@ -31,7 +31,7 @@ impl Dispatcher {
         memory: &MemFs,
         method: &str,
         target: &str,
-        change: impl FnOnce(&mut Store) -> Result<(T, Option<String>)> + Send + 'static,
+        change: impl FnMut(&mut Store) -> Result<(T, Option<String>)> + Send + 'static,
     ) -> Result<(T, Option<String>)> {
         let spec =
             ActionSpec::new(Effect::Reversible, format!("{method} {target}")).needing(Access::MemoryWrite);

@@ -134,9 +134,12 @@ impl Announcer {
                 Service1::logged(&SignalEmitter::new(&self.connection, ROOT)?, Dict(line)).await
             }
             Event::Settings => Service1::reloaded(&SignalEmitter::new(&self.connection, ROOT)?).await,
-            Event::Backlog | Event::Baselines | Event::Unindexed | Event::Due { .. } | Event::Stopping => {
-                Ok(())
-            }
+            Event::Backlog
+            | Event::Baselines
+            | Event::Damage
+            | Event::Unindexed
+            | Event::Due { .. }
+            | Event::Stopping => Ok(()),
         }
     }
 

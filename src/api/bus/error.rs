@@ -42,7 +42,9 @@ impl From<protocol::Error> for Error {
             protocol::Error::InvalidArgument(text) => Self::InvalidArgument(without_nul(text)),
             protocol::Error::NotPermitted(text) => Self::NotPermitted(without_nul(text)),
             protocol::Error::Conflict(text) => Self::Conflict(without_nul(text)),
-            protocol::Error::Failed(text) => Self::Failed(without_nul(text)),
+            protocol::Error::Failed(text) | protocol::Error::Repository(text) => {
+                Self::Failed(without_nul(text))
+            }
         }
     }
 }

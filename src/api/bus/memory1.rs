@@ -87,9 +87,9 @@ impl Memory1 {
         &self,
         method: &str,
         target: &str,
-        change: impl FnOnce(&mut Store) -> protocol::Result<Option<String>> + Send + 'static,
+        mut change: impl FnMut(&mut Store) -> protocol::Result<Option<String>> + Send + 'static,
     ) -> Result<String, Error> {
-        let change = |store: &mut Store| Ok(((), change(store)?));
+        let change = move |store: &mut Store| Ok(((), change(store)?));
         let ((), commit) =
             self.dispatcher.change_memory(&Caller::Owner, &self.memory, method, target, change).await?;
         Ok(commit.unwrap_or_default())

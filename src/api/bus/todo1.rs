@@ -54,7 +54,7 @@ impl Todo1 {
 impl Todo1 {
     async fn change(&self, method: &str, target: &str, change: Change) -> Result<Dict<Todo>, Error> {
         let now = self.clock.now();
-        let work = move |store: &mut Store| todos::change(store, change, &now, &Author::Owner);
+        let work = move |store: &mut Store| todos::change(store, &change, &now, &Author::Owner);
         let (todo, _) =
             self.dispatcher.change_memory(&Caller::Owner, &self.memory, method, target, work).await?;
         Ok(Dict(todo))

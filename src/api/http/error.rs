@@ -71,7 +71,7 @@ impl From<Error> for ApiError {
             Error::InvalidArgument(_) => (StatusCode::UNPROCESSABLE_ENTITY, "invalid_argument"),
             Error::NotPermitted(_) => (StatusCode::FORBIDDEN, "not_permitted"),
             Error::Conflict(_) => (StatusCode::CONFLICT, "conflict"),
-            Error::Failed(_) => (StatusCode::INTERNAL_SERVER_ERROR, "failed"),
+            Error::Failed(_) | Error::Repository(_) => (StatusCode::INTERNAL_SERVER_ERROR, "failed"),
         };
         Self::new(status, code, error.to_string())
     }

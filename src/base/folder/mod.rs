@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 pub use lock::{Holder, Lock};
 
+use crate::base::damage;
 use crate::base::disk::{self, At};
 use crate::base::protocol::AgentId;
 
@@ -52,7 +53,8 @@ impl Folder {
         // Check agents first: another process that is creating the folder writes `format` before any agent.
         let has_agents = !disk::children(&self.root.join("agents"))?.is_empty()
             || !disk::children(&self.profiles())?.is_empty();
-        match disk::read_text(&self.format_file())?.map(|text| text.trim().parse()) {
+        match self.format()?.map(|text| text.parse()) {
+            Some(_) if self.has_torn_format() => Ok(()),
             None if has_agents => Err(Error::Foreign(self.root.clone())),
             None | Some(Ok(1..=FORMAT)) => Ok(()),
             Some(Ok(0) | Err(_)) => Err(Error::Unreadable(self.format_file())),
@@ -63,7 +65,9 @@ impl Folder {
     /// Checks the folder, and initialises it if it is new.
     pub fn prepare(&self) -> Result<(), Error> {
         self.check()?;
-        if !self.format_file().exists() {
+        if self.has_torn_format() {
+            damage::restore(&self.format_file(), format!("{FORMAT}\n"));
+        } else if !self.format_file().exists() {
             disk::create_dirs(&self.root)?;
             fs::set_permissions(&self.root, Permissions::from_mode(0o700)).at(&self.root)?;
             disk::replace(&self.format_file(), format!("{FORMAT}\n"))?;
@@ -215,6 +219,19 @@ impl Folder {
     fn parts_in_trash(&self, name: &str) -> [PathBuf; 3] {
         let trash = self.root.join("trash");
         [self.server.join("trash").join(name), trash.join(name), trash.join(format!("{name}-sub"))]
+    }
+
+    fn format(&self) -> io::Result<Option<String>> {
+        let bytes = disk::optional(fs::read(self.format_file())).at(&self.format_file())?;
+        Ok(bytes.map(|bytes| crate::base::text::decode_lossy(&bytes).trim().to_owned()))
+    }
+
+    /// Whether `format` holds what no release would write. Every release writes a number, and only while there is
+    /// just one format can that be guessed.
+    fn has_torn_format(&self) -> bool {
+        const { assert!(FORMAT == 1, "a torn `format` must now be told from the folder's layout") };
+        let is_number = |text: &str| !text.is_empty() && text.chars().all(|c| c.is_ascii_digit() || c == '.');
+        self.format().is_ok_and(|text| text.is_some_and(|text| !is_number(&text)))
     }
 
     fn format_file(&self) -> PathBuf {

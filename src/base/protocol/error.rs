@@ -20,6 +20,17 @@ pub enum Error {
     /// Something outside the request broke, such as the disk.
     #[error("{0}")]
     Failed(String),
+    /// One of memory's repositories cannot be read, and may be damaged. `MemFs::with` repairs it, and makes a
+    /// `Failed` of this.
+    #[error("{0}")]
+    Repository(String),
+}
+
+impl Error {
+    #[must_use]
+    pub fn into_failed(self) -> Self {
+        if let Self::Repository(text) = self { Self::Failed(text) } else { self }
+    }
 }
 
 impl From<std::io::Error> for Error {

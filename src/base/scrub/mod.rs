@@ -163,7 +163,8 @@ impl Scrub {
         lines
     }
 
-    fn occurs_in(&self, bytes: &[u8]) -> bool {
+    /// Whether a phrase occurs anywhere, even inside a word.
+    pub fn occurs_in(&self, bytes: &[u8]) -> bool {
         self.phrases.iter().any(|phrase| phrase.occurs_in(bytes))
     }
 }

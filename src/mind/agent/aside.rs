@@ -84,8 +84,8 @@ impl Agent {
             )
             .await?;
         }
-        let thought =
-            self.memory.with(move |store| inbox::mark_sent(store, &thought).map(|()| thought)).await?;
+        let sent = thought.clone();
+        self.memory.with(move |store| inbox::mark_sent(store, &sent)).await?;
         self.base.event_bus.publish(&Event::Surfaced {
             agent,
             conversation,

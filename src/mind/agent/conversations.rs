@@ -6,8 +6,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{Agent, History, Script};
-use crate::base::protocol::{CallerRole, ConversationId, Entry, Result};
-use crate::store::record::{self, Conversations};
+use crate::base::protocol::{CallerRole, ConversationId, Result};
+use crate::store::record::{self, Conversations, LastTurns};
 
 /// The metadata of a conversation that an app started with its API token.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -71,25 +71,25 @@ impl Agent {
         let Some(conversation) = self.records.find(conversation).await? else {
             return Ok(History::default());
         };
+        let id = conversation.clone();
+        let page = self.records.with(move |all| Ok(all.page(&id, before.as_deref(), limit)?));
         if let Some(turn) = self.turns.in_conversation(&conversation) {
-            return Ok(turn.history(before, limit).await?);
+            return turn.history(page).await;
         }
         // Opening the record closes a turn that a crash left open. Errors are ignored, so that reading works
         // even if writing does not.
         let _ = self.records.open(&conversation).await;
-        let id = conversation.clone();
-        let entries = self.records.with(move |all| Ok(all.page(&id, before.as_deref(), limit)?)).await?;
-        Ok(History { conversation, entries, ..History::default() })
+        Ok(History { conversation, entries: page.await?, ..History::default() })
     }
 
-    /// Like `Records::entries`, but for a reader other than the owner. The caller must check the entries'
+    /// Like `Records::last_turns`, but for a reader other than the owner. The caller must check the entries'
     /// provenance. The owner's running turns are left out, since they may yet become private.
-    pub async fn entries_for_others(&self, conversation: &str) -> Result<Vec<Entry>> {
+    pub async fn turns_for_others(&self, conversation: &str, count: usize) -> Result<LastTurns> {
         self.records.upgrade().await?;
-        let mut entries = self.records.entries(conversation).await?;
+        let LastTurns { mut entries, is_whole } = self.records.last_turns(conversation, count).await?;
         let running = self.turns.that_see_private();
         entries.retain(|entry| entry.provenance.is_private() || !running.contains(&entry.turn));
-        Ok(record::masked(entries, &self.base.mask)?)
+        Ok(LastTurns { entries: record::masked(entries, &self.base.mask)?, is_whole })
     }
 
     /// Returns the conversation for a script's message. One in which a turn runs is left to that turn.

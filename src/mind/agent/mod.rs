@@ -11,6 +11,7 @@ mod indexing;
 mod instructions;
 mod message;
 mod naming;
+mod on_disk;
 mod profile;
 mod prompt;
 mod prompt_cache;
@@ -164,7 +165,9 @@ impl Agent {
             Some(id) if message.follower.is_some() || message.script.is_some() || id.is_incognito() => id,
             found => self.make_current(found).await?,
         };
-        if message.role == CallerRole::Agent {
+        let is_unshared =
+            |all: &BTreeMap<_, Label>| all.get(&conversation).is_some_and(|label| !label.is_shared);
+        if message.role == CallerRole::Agent && self.labels.read(is_unshared).await {
             self.labels.change(|all| all.get_mut(&conversation).map(|label| label.is_shared = true)).await;
         }
         let running = self.turns.in_conversation(&conversation);
@@ -294,8 +297,7 @@ impl Agent {
         let may_know_events = *role == CallerRole::Agent && self.services.gate.allows_read("calendar.agenda");
         let events = tools.calendars.summary().filter(|_| may_know_events);
         // Departures and devices tell of the user's habits, so an app's turn gets neither.
-        let feels = matches!(role, CallerRole::Agent | CallerRole::Background)
-            && self.services.gate.allows_read("body");
+        let feels = role.is_own() && self.services.gate.allows_read("body");
         let baselines = if feels { tools.body.baselines() } else { Vec::new() };
         let devices = self.devices_summary().await.filter(|_| feels);
         let facts = baselines.iter().filter_map(Baseline::departure_with_pid).chain(devices).chain(events);

@@ -10,7 +10,11 @@ use serde_json::{Value, json};
 
 use crate::base::disk::{self, At};
 use crate::base::protocol::{AgentId, AgentSettings, Bandwidth, Error, Object, Pass, Result, wire_name};
-use crate::base::text;
+use crate::base::{damage, text};
+
+const FILE: &str = "agent.json";
+/// The last intact profile. Without it, damage could send the agent to another model than its owner chose.
+const BACKUP: &str = "agent.backup.json";
 
 const MAX_NAME_LENGTH: usize = 64;
 const MAX_FORMER_NAMES: usize = 8;
@@ -94,26 +98,46 @@ impl Profile {
         })
     }
 
-    /// Loads the profile in `dir`. Returns `None` if there is none, as after a crash during the agent's
-    /// creation.
+    /// Loads the profile in `dir`, from its copy if it is damaged. Returns `None` if there is none, as after a crash
+    /// during the agent's creation.
     pub fn load(dir: &Path) -> io::Result<Option<Self>> {
-        match Self::read(dir)? {
-            Some(profile) if dir.file_name().is_none_or(|name| *name != *profile.id) => {
-                Err(io::Error::other("its id is not the name of its folder")).at(&dir.join("agent.json"))
+        let is_ours = |profile: &Self| dir.file_name().is_some_and(|name| *name == *profile.id);
+        let own = Self::read(dir).and_then(|profile| match profile {
+            Some(profile) if !is_ours(&profile) => {
+                Err(io::Error::other("its id is not the name of its folder")).at(&dir.join(FILE))
             }
             profile => Ok(profile),
+        });
+        match &own {
+            Ok(Some(profile)) => damage::back_up(&dir.join(BACKUP), profile.to_json()?.as_bytes()),
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {}
+            Ok(None) | Err(_) => {
+                if let Some(copy) = Self::read_file(&dir.join(BACKUP)).ok().flatten().filter(is_ours) {
+                    damage::restore(&dir.join(FILE), copy.to_json()?);
+                    return Ok(Some(copy));
+                }
+            }
         }
+        own
     }
 
-    /// Like `load`, but the folder's name need not match the agent's id.
+    /// Reads the profile in a folder of any name, and changes nothing.
     pub fn read(dir: &Path) -> io::Result<Option<Self>> {
-        let path = dir.join("agent.json");
-        let Some(json) = disk::read_text(&path)? else { return Ok(None) };
-        serde_json::from_str(&text::normalize(&json)).map(Some).map_err(io::Error::from).at(&path)
+        Self::read_file(&dir.join(FILE))
+    }
+
+    fn read_file(path: &Path) -> io::Result<Option<Self>> {
+        let Some(json) = disk::read_text(path)? else { return Ok(None) };
+        serde_json::from_str(&text::normalize(&json)).map(Some).map_err(io::Error::from).at(path)
     }
 
     pub fn save(&self, dir: &Path) -> io::Result<()> {
-        disk::replace(&dir.join("agent.json"), serde_json::to_string_pretty(self)? + "\n")
+        let json = self.to_json()?;
+        disk::replace(&dir.join(FILE), &json).map(|()| damage::back_up(&dir.join(BACKUP), json.as_bytes()))
+    }
+
+    fn to_json(&self) -> io::Result<String> {
+        Ok(serde_json::to_string_pretty(self)? + "\n")
     }
 
     pub fn with(mut self, settings: AgentSettings) -> Result<Self> {

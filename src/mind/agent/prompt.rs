@@ -12,7 +12,7 @@ use crate::base::protocol::{Bandwidth, Kind, Pass, Provenance, Result};
 use crate::base::text;
 use crate::device::body::Body;
 use crate::mind::sensorium::{self, ReadSet, ToolSet};
-use crate::store::memfs::{Document, LEDGER, MemFs, MemPath, PRIVATE, Store};
+use crate::store::memfs::{Document, MemFs, MemPath, Store};
 use crate::store::todos;
 
 const INCOGNITO: &str = "\n# Incognito\nThis conversation is kept nowhere. Here you have no tools: \
@@ -82,25 +82,31 @@ pub fn show_one_name(files: &mut [SystemFile], profile: &Profile) -> Option<Stri
 
 impl MemoryListing {
     /// Lists memory, most recently changed file first. Files in `private/` are counted but not named.
-    pub fn of(store: &Store) -> Result<Self> {
-        let mut paths = store.paths("")?;
-        paths.retain(|path| !["system", "skills", LEDGER].iter().any(|folder| path.is_in(folder)));
+    pub fn of(store: &mut Store) -> Result<Self> {
+        let mut folders = store.folder_sizes()?;
         let outside = store.outside_files()?;
-        let folder =
-            |path: &MemPath| path.as_str().split_once('/').map_or("", |(folder, _)| folder).to_owned();
         // Omit a folder that contains only notes from untrusted sources, since its name is untrusted too.
-        let has_trusted_file = |files: &&[MemPath]| files.iter().any(|file| !outside.contains(file.as_str()));
-        let folders = paths.chunk_by(|a, b| folder(a) == folder(b)).filter(has_trusted_file);
-        let folders = folders.map(|files| (folder(&files[0]), files.len()));
-        let folders = folders.filter(|(folder, _)| !folder.is_empty()).collect();
-        paths.retain(|path| !path.is_in(PRIVATE));
-        paths.sort_by_cached_key(|path| std::cmp::Reverse(store.modified(path)));
+        let has_trusted_note = |folder: &str, size: usize| {
+            let prefix = format!("{folder}/");
+            let untrusted = outside.range(prefix.clone()..).take_while(|path| path.starts_with(&prefix));
+            let exists =
+                |path: &&String| MemPath::existing(path).is_some_and(|path| store.modified(&path).is_some());
+            untrusted.clone().count() < size || untrusted.filter(exists).count() < size
+        };
+        folders.retain(|(folder, size)| {
+            !["system", "skills"].contains(&&**folder) && has_trusted_note(folder, *size)
+        });
+        let mut notes = store.recent_notes()?;
+        for todo in todos::open_paths(store)? {
+            notes.extend(store.modified(&todo).map(|time| (todo, time)));
+        }
+        notes.sort_unstable_by(|(a, a_time), (b, b_time)| b_time.cmp(a_time).then(a.cmp(b)));
         let line = |path: &MemPath| {
             let line = format!("{path}: {}", store.describe(path).ok()?.description);
             let is_outside = store.provenance(path).ok()?.is_outside();
             Some(if is_outside { view::wrap("outside", "note", &line) } else { line })
         };
-        let lines = paths.iter().filter(|path| !todos::is_closed(store, path)).filter_map(line);
+        let lines = notes.iter().map(|(path, _)| path).filter_map(line);
         let mut size = 0;
         let lines = lines
             .take_while(|line| {

@@ -35,15 +35,15 @@ impl PromptCache {
         self.snapshot.locked().take_if(|snapshot| snapshot.conversation == *conversation)
     }
 
-    /// Returns the memory listing. It is rebuilt only when memory has changed, since that visits every file.
-    pub fn listing(&self, store: &Store, snapshot: Option<MemorySnapshot>) -> Result<MemoryListing> {
+    /// Returns the memory listing. It is rebuilt only when memory has changed.
+    pub fn listing(&self, store: &mut Store, snapshot: Option<&MemorySnapshot>) -> Result<MemoryListing> {
         let revisions = store.revisions()?;
         // The subconscious's repository is not listed.
         let is_current = |earlier: &Revisions| earlier[..2] == revisions[..2];
         // The model already sees its own writes in the conversation's messages. Reusing the old listing keeps
         // the server's prompt cache valid, which saves minutes on a slow model.
         if let Some(snapshot) = snapshot.filter(|snapshot| is_current(&snapshot.revisions)) {
-            return Ok(snapshot.listing);
+            return Ok(snapshot.listing.clone());
         }
         let mut last = self.listing.locked();
         let listing = match last.take() {

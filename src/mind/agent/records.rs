@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
+
 use crate::base::Base;
 use crate::base::protocol::{
     ConversationId, ConversationInfo, Entry, Error, ImportedMessage, Kind, Result, TurnId,
@@ -9,7 +11,7 @@ use crate::base::protocol::{
 use crate::base::sync::blocking;
 use crate::store::memfs::MemFs;
 use crate::store::recall::{Corpus, NoteFolder, Recall};
-use crate::store::record::{Conversations, ForeignConversation, Record};
+use crate::store::record::{Conversations, ForeignConversation, LastTurns, Record};
 
 pub struct Records {
     pub(super) conversations: Arc<Conversations>,
@@ -89,37 +91,55 @@ impl Records {
     }
 
     pub async fn entries(&self, conversation: &str) -> Result<Vec<Entry>> {
-        let id = self
-            .find(conversation)
-            .await?
-            .ok_or_else(|| Error::NotFound("there is no conversation yet".into()))?;
+        let id = self.existing(conversation).await?;
         self.with(move |all| Ok(all.read_from(&id, 0)?.0)).await
+    }
+
+    /// Returns as many whole turns from a conversation's end as have `count` entries.
+    pub async fn last_turns(&self, conversation: &str, count: usize) -> Result<LastTurns> {
+        let id = self.existing(conversation).await?;
+        self.with(move |all| Ok(all.last_turns(&id, count)?)).await
+    }
+
+    /// Whether any entry of a conversation derives from private memory.
+    pub async fn holds_private(&self, conversation: &str) -> Result<bool> {
+        self.upgrade().await?;
+        let id = self.existing(conversation).await?;
+        self.with(move |all| Ok(all.holds_private(&id)?)).await
+    }
+
+    async fn existing(&self, conversation: &str) -> Result<ConversationId> {
+        self.find(conversation).await?.ok_or_else(|| Error::NotFound("there is no conversation yet".into()))
+    }
+
+    /// Returns each of these conversations with the time of its last change, the latest first.
+    pub async fn by_last_change(&self, ids: Vec<ConversationId>) -> Result<Vec<(ConversationId, Timestamp)>> {
+        self.with(move |all| {
+            let modified =
+                |id: &ConversationId| all.path(id).metadata().ok()?.modified().ok()?.try_into().ok();
+            let mut times: Vec<_> =
+                ids.into_iter().map(|id| (modified(&id).unwrap_or_default(), id)).collect();
+            times.sort_by_key(|(time, _)| std::cmp::Reverse(*time));
+            Ok(times.into_iter().map(|(time, id)| (id, time)).collect())
+        })
+        .await
     }
 
     /// Returns the last `count` entries of the current conversation.
     pub async fn latest_entries(&self, count: usize) -> Result<Vec<Entry>> {
         self.upgrade().await?;
         let current = self.find("").await?.into_iter().collect();
-        Ok(self.latest_of(current, 1, count).await?.pop().unwrap_or_default().1)
+        Ok(self.latest_of(current, count).await?.pop().unwrap_or_default().1)
     }
 
-    /// Returns the last `count` entries of each of the `max_conversations` most recently changed
-    /// conversations in `ids`.
+    /// Returns the last `count` entries of each of these conversations.
     pub async fn latest_of(
         &self,
-        mut ids: Vec<ConversationId>,
-        max_conversations: usize,
+        ids: Vec<ConversationId>,
         count: usize,
     ) -> Result<Vec<(ConversationId, Vec<Entry>)>> {
         self.with(move |all| {
-            ids.sort_by_cached_key(|id| {
-                std::cmp::Reverse(all.path(id).metadata().and_then(|file| file.modified()).ok())
-            });
-            Ok(ids
-                .into_iter()
-                .take(max_conversations)
-                .filter_map(|id| Some((id.clone(), all.newest(&id, count).ok()?)))
-                .collect())
+            Ok(ids.into_iter().filter_map(|id| Some((id.clone(), all.newest(&id, count).ok()?))).collect())
         })
         .await
     }

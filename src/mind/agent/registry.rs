@@ -1,17 +1,16 @@
 //! The registry of all agents in a data folder, and of which one is the default.
 
-use crate::action::authority::DEFAULT_WORKSPACE;
-use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use futures_util::future::BoxFuture;
 use jiff::Timestamp;
 
+use super::on_disk::{DEFAULT_FILE, create_agent, find_default, find_in_trash, load_agent};
 use super::profile::Profile;
 use super::services::AgentLookup;
 use super::{Agent, AgentFactory};
-use crate::base::folder::Folder;
-use crate::base::identity::Seed;
+use crate::action::authority::DEFAULT_WORKSPACE;
+use crate::base::disk::At;
 use crate::base::nervous::Event;
 use crate::base::protocol::{AgentId, AgentInfo, AgentSettings, ConversationId, Error, Result};
 use crate::base::sync::{Locked, blocking};
@@ -19,7 +18,6 @@ use crate::base::{disk, text};
 use crate::store::memfs::{Manifest, RepoKind, Store};
 
 const FIRST_NAME: &str = "Souveraine";
-const DEFAULT_FILE: &str = "default-agent";
 
 pub struct AgentRegistry {
     factory: AgentFactory,
@@ -69,9 +67,8 @@ impl AgentRegistry {
         }
         all.sort_by_key(|agent| agent.profile().created_at);
         let default_file = factory.base.folder.state(DEFAULT_FILE);
-        let default = if let Some(id) = disk::read_text(&default_file)? {
-            let found = all.iter().find(|agent| &*agent.id == id.trim()).cloned();
-            found.ok_or_else(|| missing_default(&factory.base.folder, id.trim(), &faults))?
+        let default = if let Some(id) = disk::optional(std::fs::read(&default_file)).at(&default_file)? {
+            find_default(&factory.base.folder, &all, text::decode_lossy(&id).trim(), &faults)?
         } else if let Some(oldest) = all.first() {
             oldest.clone()
         } else {
@@ -223,15 +220,12 @@ impl AgentRegistry {
     pub async fn configure(&self, agent: &Agent, settings: AgentSettings) -> Result<()> {
         let _changing = self.changing.lock().await;
         let profile = self.profile_with(agent, settings)?;
-        let dir = self.factory.base.folder.profile(&agent.id);
         let manifest = Manifest { id: profile.id.clone(), name: profile.name.clone() };
         if manifest.name != agent.profile().name {
             let rename = move |store: &mut Store| store.repo(RepoKind::Main).renew_manifest(&manifest);
             agent.memory.with(rename).await?;
         }
-        *agent.profile.locked() = blocking(move || profile.save(&dir).map(|()| profile)).await?;
-        agent.announce();
-        Ok(())
+        self.save(agent, profile).await
     }
 
     /// Saves the profile that another device has synced. If an agent here has its name, the old name stays.
@@ -240,6 +234,10 @@ impl AgentRegistry {
         if self.check_name_is_free(&profile).is_err() {
             profile.rename(agent.profile().name);
         }
+        self.save(agent, profile).await
+    }
+
+    async fn save(&self, agent: &Agent, profile: Profile) -> Result<()> {
         let dir = self.factory.base.folder.profile(&agent.id);
         *agent.profile.locked() = blocking(move || profile.save(&dir).map(|()| profile)).await?;
         agent.announce();
@@ -312,68 +310,6 @@ impl AgentRegistry {
     }
 }
 
-/// Returns the error for a missing default agent. Falling back to another agent would look like memory loss,
-/// and might use another provider.
-fn missing_default(folder: &Folder, id: &str, faults: &[String]) -> Error {
-    let why = if faults.is_empty() {
-        format!("it is not in {}", folder.profiles().display())
-    } else {
-        faults.join("; ")
-    };
-    let file = folder.state(DEFAULT_FILE);
-    Error::Failed(format!(
-        "the default agent {id} is missing: {why}. Fix that, or remove {} to start with another agent",
-        file.display()
-    ))
-}
-
-/// Finds an agent in the trash by id or name. If it was deleted twice, returns the later copy.
-fn find_in_trash(folder: &Folder, wanted: &str) -> Result<(PathBuf, Profile)> {
-    let mut trashed = Vec::new();
-    let mut errors = Vec::new();
-    for dir in disk::children(&folder.server().join("trash"))?.into_iter().filter(|dir| dir.is_dir()) {
-        match Profile::read(&dir) {
-            Ok(Some(profile)) => trashed.push((dir, profile)),
-            Ok(None) => {}
-            Err(error) => errors.push(error),
-        }
-    }
-    let is_wanted = |profile: &Profile| {
-        &*profile.id == wanted || profile.name.to_lowercase() == wanted.trim().to_lowercase()
-    };
-    if let Some(found) = trashed.iter().rfind(|(_, profile)| is_wanted(profile)) {
-        return Ok(found.clone());
-    }
-    // The unreadable profile may be the wanted one.
-    if let Some(error) = errors.into_iter().next() {
-        return Err(error.into());
-    }
-    let names = text::list(trashed.iter().map(|(_, profile)| &profile.name));
-    let others = if names.is_empty() { names } else { format!(", only {names}") };
-    Err(Error::NotFound(format!("the trash has no agent {:?}{others}", text::headline(wanted, 64))))
-}
-
 fn has_name(agent: &Agent, name: &str) -> bool {
     agent.profile().name.to_lowercase() == name.trim().to_lowercase()
-}
-
-fn load_agent(factory: &AgentFactory, dir: &Path) -> Result<Option<Arc<Agent>>> {
-    let Some(profile) = Profile::load(dir)? else { return Ok(None) };
-    let seed = Seed::load(&factory.base.folder.agent(&profile.id).join("seed"))?;
-    factory.build(profile, seed).map(Some)
-}
-
-/// Creates an agent's files. The profile is written last, so that a half-created agent is never loaded.
-fn create_agent(factory: &AgentFactory, profile: &Profile) -> Result<Arc<Agent>> {
-    let seed = Seed::create(&factory.base.folder.agent(&profile.id).join("seed"))?;
-    let agent = factory.build(profile.clone(), seed)?;
-    for (path, text) in crate::store::memfs::FIRST_FILES {
-        disk::replace(&agent.memory.dir().join(path), text)?;
-    }
-    agent.memory.with_blocking(|store| store.revisions())?;
-    // There are no records yet, so this only writes the format marker.
-    agent.records.conversations.upgrade(|| Ok(false), || Ok(()))?;
-    profile.save(&factory.base.folder.profile(&profile.id))?;
-    tracing::info!("created the agent {} {}", profile.id, agent.seed.glyphs());
-    Ok(agent)
 }

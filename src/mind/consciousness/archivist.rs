@@ -146,7 +146,7 @@ impl SynthesisInput {
     /// Saves the synthesis. The syntheses that it folds are moved, not deleted, since the fold may be a poor
     /// one.
     pub fn file(
-        self,
+        &self,
         store: &mut Store,
         synthesis: &str,
         today: Date,
@@ -162,7 +162,8 @@ impl SynthesisInput {
             |path: &MemPath| path.as_str().trim_start_matches("archive/").trim_end_matches(".md").to_owned();
         // A poor synthesis is saved but replaces nothing, so the next run reads the same sources again.
         let is_valid = text::overlap(synthesis, &self.text) >= MIN_OVERLAP;
-        let (marks, folds) = if is_valid { (self.marks, self.folds) } else { Default::default() };
+        let (marks, folds) =
+            if is_valid { (self.marks.clone(), self.folds.clone()) } else { Default::default() };
         let (description, sources) = match &folds[..] {
             [] => (format!("Synthesis of the journal, {today}"), format!("journals: {}", json!(marks))),
             folds => {

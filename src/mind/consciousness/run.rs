@@ -212,7 +212,7 @@ impl<'a> Run<'a> {
         if summary.was_answered || (is_finished && summary.outcome == TurnOutcome::Failed) {
             let name = self.name.clone();
             let line = self.audit_line(summary, is_finished);
-            if let Err(error) = self.agent.memory.with(move |store| inbox::audit(store, &name, line)).await {
+            if let Err(error) = self.agent.memory.with(move |store| inbox::audit(store, &name, &line)).await {
                 tracing::warn!("the audit cannot be written: {error}");
             }
         }

@@ -19,7 +19,7 @@ use crate::base::protocol::{AgentId, AgentSettings, ConversationId, Error, Resul
 use crate::base::sync::blocking;
 use crate::base::text;
 use crate::mind::agent::{Agent, Profile};
-use crate::store::memfs::{self, Manifest, RepoKind, Store};
+use crate::store::memfs::{Manifest, RepoKind, Store};
 use crate::store::record;
 
 const FORMAT: &str = "2\n";
@@ -50,9 +50,10 @@ impl Continuity {
             store.not_backed_up()
         };
         let notes = agent.memory.with(commit).await?;
+        let bundles = agent.memory.bundles().await?;
         blocking(move || {
-            let mut archive = tar::Builder::new(GzEncoder::new(file, flate2::Compression::default()));
-            write(&mut archive, &folder, &id)?;
+            let mut archive = tar::Builder::new(GzEncoder::new(file, flate2::Compression::new(2)));
+            write(&mut archive, &folder, &id, bundles)?;
             archive.into_inner()?.finish()?;
             Ok(notes)
         })
@@ -60,13 +61,13 @@ impl Continuity {
     }
 }
 
-fn write(archive: &mut Writer, folder: &Folder, id: &AgentId) -> Result<()> {
+fn write(archive: &mut Writer, folder: &Folder, id: &AgentId, bundles: [Option<Vec<u8>>; 3]) -> Result<()> {
     let profile = folder.profile(id);
     add(archive, HEAD[0].as_ref(), FORMAT.as_bytes(), SystemTime::now())?;
     add_file(archive, &profile, &profile.join(HEAD[1]))?;
     add_file(archive, &folder.agent(id), &folder.agent(id).join(HEAD[2]))?;
-    for (repo_kind, name) in BUNDLES {
-        if let Some(bundle) = memfs::bundle(&repo_kind.dir(folder, id), None)? {
+    for ((_, name), bundle) in BUNDLES.into_iter().zip(bundles) {
+        if let Some(bundle) = bundle {
             add(archive, name.as_ref(), &bundle, SystemTime::now())?;
         }
     }

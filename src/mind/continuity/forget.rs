@@ -95,6 +95,8 @@ impl Continuity {
             findings
                 .unsearched
                 .extend(documents.map(|name| format!("{name}, in {}: {NOT_TEXT}", dir.display())));
+            let damaged = history.damaged.map(|dir| format!("{}: it is damaged; delete it", dir.display()));
+            findings.unsearched.extend(damaged);
             if let Some(url) = url {
                 let url = remote::without_credentials(&url);
                 let until = if dir.with_file_name("sync").is_dir() {
@@ -172,7 +174,7 @@ impl Continuity {
     async fn with_repository<T: Send + 'static>(
         &self,
         dir: &PathBuf,
-        work: impl FnOnce(&mut Repo) -> Result<T> + Send + 'static,
+        mut work: impl FnMut(&mut Repo) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         for agent in self.registry.all() {
             if let Some(repo_kind) = RepoKind::ALL
@@ -195,13 +197,15 @@ fn survey_files(settings: &Settings, scrub: &Scrub) -> Result<(Findings, Vec<Pat
     owner_files.extend(
         NoteFolder::all(settings).iter().flat_map(|folder| folder.list().notes).map(|(path, _)| path),
     );
-    let Survey { found, within, mut unsearched } = sweep::survey(&inventory.files, scrub)?;
+    let Survey { found, within, mut unsearched, too_large } = sweep::survey(&inventory.files, scrub)?;
     let media =
         unsearched.extract_if(.., |file| sweep::is_media(file)).map(|file| file.display().to_string());
     let mut unreached: Vec<_> = media.collect();
     // A file in a work tree is reported when its repository's history is searched.
     unsearched.retain(|file| inventory.repositories.iter().all(|dir| !file.starts_with(dir)));
-    let unsearched = unsearched.iter().map(|file| format!("{}: {NOT_TEXT}", file.display())).collect();
+    let too_large = too_large.iter().map(|file| format!("{}: it is too large for memory", file.display()));
+    let unsearched = unsearched.iter().map(|file| format!("{}: {NOT_TEXT}", file.display()));
+    let unsearched = unsearched.chain(too_large).collect();
     let in_owner_files = owner_files
         .chunks(1)
         .filter_map(|file| sweep::survey(file, scrub).ok())

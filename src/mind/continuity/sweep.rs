@@ -1,8 +1,6 @@
 //! Searches and rewrites the data folder's plain files for `memory forget`. Every function blocks on disk
 //! I/O.
 
-use crate::action::{changes, user_file};
-use crate::base::protocol::Object;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -10,12 +8,13 @@ use std::{fs, io};
 use serde_json::Value;
 
 use crate::action::schedule::HELD;
+use crate::action::{changes, user_file};
 use crate::base::config::Settings;
 use crate::base::disk::{self, At};
-use crate::base::protocol::Finding;
+use crate::base::protocol::{Finding, Object};
 use crate::base::scrub::{Scrub, is_our_name};
 use crate::base::text;
-use crate::store::memfs::Document;
+use crate::store::memfs::{Document, MAX_STORED_BYTES};
 
 /// The folders that the service writes by itself. The rest of the data folder is the owner's.
 const SERVICE_FOLDERS: [&str; 6] =
@@ -25,9 +24,7 @@ const DECISION_FILES: [&str; 2] = ["grants.json", "app-tokens.json"];
 
 /// Paths that are skipped. They hold only keys, ids and generated text, which a short phrase may match by
 /// chance.
-const SKIPPED_PATHS: [&str; 23] = [
-    "seed/private.key",
-    "seed/public.key",
+const SKIPPED_PATHS: [&str; 21] = [
     "state/default-agent",
     "state/lock",
     "state/service.lock",
@@ -52,6 +49,7 @@ const SKIPPED_PATHS: [&str; 23] = [
     "memory/.agent.json",
     "system/dynamic",
 ];
+const REASONING: &[u8] = br#""reasoning""#;
 /// The extensions of media files. They contain no text, so they are not expected to be searchable.
 const MEDIA: [&str; 14] =
     ["png", "jpg", "jpeg", "gif", "webp", "avif", "heic", "ico", "mp3", "ogg", "opus", "wav", "flac", "mp4"];
@@ -125,7 +123,7 @@ impl Inventory {
 fn is_skipped(path: &Path) -> bool {
     SKIPPED_PATHS.iter().any(|name| path.ends_with(name))
         // `encrypted::queue_forgotten` cleans the state of a sync.
-        || (path.ends_with("sync") && path.with_file_name("seed/private.key").exists())
+        || (path.ends_with("sync") || path.ends_with("seed")) && path.with_file_name("seed/private.key").exists()
         || disk::is_visible_with(path, "blobs")
         || (is_kept_for_undo(path) && (disk::is_visible_with(path, "pending") || is_large(path)))
 }
@@ -140,6 +138,12 @@ fn is_large(path: &Path) -> bool {
     path.metadata().is_ok_and(|file| file.is_file() && file.len() > user_file::MAX_BYTES as u64)
 }
 
+/// Whether this is a file that someone has put into memory, and that memory leaves alone.
+fn is_too_large(file: &Path) -> bool {
+    file.metadata().is_ok_and(|it| it.len() > MAX_STORED_BYTES)
+        && file.ancestors().any(|dir| dir.with_file_name("seed/private.key").exists())
+}
+
 pub fn is_media(name: &Path) -> bool {
     MEDIA.iter().any(|ending| disk::is_visible_with(name, ending))
 }
@@ -152,11 +156,17 @@ pub struct Survey {
     pub within: BTreeSet<String>,
     /// The files whose text cannot be searched.
     pub unsearched: Vec<PathBuf>,
+    pub too_large: Vec<PathBuf>,
 }
 
 pub fn survey(files: &[PathBuf], scrub: &Scrub) -> io::Result<Survey> {
     let mut survey = Survey::default();
     for file in files {
+        if is_too_large(file) {
+            survey.unsearched.extend(is_media(file).then(|| file.clone()));
+            survey.too_large.extend((!is_media(file)).then(|| file.clone()));
+            continue;
+        }
         let old = disk::optional(fs::read(file)).at(file)?.unwrap_or_default();
         let is_json = ["json", "jsonl"].iter().any(|ending| disk::is_visible_with(file, ending));
         if !scrub.can_search(&old) {
@@ -177,7 +187,8 @@ pub fn survey(files: &[PathBuf], scrub: &Scrub) -> io::Result<Survey> {
 }
 
 pub fn erase(file: &Path, scrub: &Scrub, settings: &Settings) -> io::Result<()> {
-    let Some(old) = disk::optional(fs::read(file)).at(file)? else { return Ok(()) };
+    let old = (!is_too_large(file)).then(|| disk::optional(fs::read(file)).at(file));
+    let Some(old) = old.transpose()?.flatten() else { return Ok(()) };
     let new = if disk::is_visible_with(file, "jsonl") {
         Some(scrubbed_record(&old, scrub)).filter(|new| *new != old)
     } else {
@@ -221,6 +232,7 @@ fn scrubbed(file: &Path, old: &[u8], scrub: &Scrub) -> Option<Vec<u8>> {
     let lines = || old.split_inclusive(|byte| *byte == b'\n');
     let new = match file.extension().and_then(|extension| extension.to_str()) {
         Some("json") => scrub.json_text(old, true).into_owned(),
+        Some("jsonl" | "torn") if !scrub.occurs_in(old) => return None,
         // A crash can leave NULs in a line, which must not make the file count as binary.
         Some("jsonl" | "torn") => {
             lines().flat_map(|line| scrub.json_text(line, false).into_owned()).collect()
@@ -233,6 +245,9 @@ fn scrubbed(file: &Path, old: &[u8], scrub: &Scrub) -> Option<Vec<u8>> {
 
 /// Returns JSON lines without the phrases.
 pub fn scrubbed_record(lines: &[u8], scrub: &Scrub) -> Vec<u8> {
+    if !scrub.occurs_in(lines) && memchr::memmem::find(lines, REASONING).is_none() {
+        return lines.to_vec();
+    }
     let scrubbed = |line| without_sealed_reasoning(&scrub.json_text(line, false));
     lines.split_inclusive(|byte| *byte == b'\n').flat_map(scrubbed).collect()
 }
@@ -240,7 +255,7 @@ pub fn scrubbed_record(lines: &[u8], scrub: &Scrub) -> Vec<u8> {
 /// Removes what a reasoning entry keeps for its provider. That is often encrypted, so it may hold the phrase
 /// unseen, and would bring it back to the model.
 fn without_sealed_reasoning(line: &[u8]) -> Vec<u8> {
-    let may_be_reasoning = memchr::memmem::find(line, br#""reasoning""#).is_some();
+    let may_be_reasoning = memchr::memmem::find(line, REASONING).is_some();
     let entry = may_be_reasoning.then(|| serde_json::from_slice::<Object>(line).ok()).flatten();
     let Some(mut entry) = entry.filter(|entry| entry.get("type").is_some_and(|kind| kind == "reasoning"))
     else {

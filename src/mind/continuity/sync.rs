@@ -9,7 +9,7 @@ use crate::base::protocol::{
 use crate::base::sync::Locked;
 use crate::mind::agent::Agent;
 use crate::store::inbox;
-use crate::store::memfs::RepoKind;
+use crate::store::memfs::{RepoKind, Store};
 
 pub const MAY_REMAIN: &str = "Something was forgotten that the shared history does not show, so it may be in what was merged. \
     Unless you have done so, run the same `memory forget` on this device.";
@@ -23,7 +23,11 @@ impl Continuity {
                 "this agent has no remote yet; name one, as in `memory sync ssh://HOST/PATH`".into(),
             )
         })?;
-        let result = self.sync_with(agent, url, options).await;
+        let mut result = Box::pin(self.sync_with(agent, url.clone(), options)).await;
+        // git reads the history too, and its errors do not say whose objects are damaged.
+        if matches!(result, Err(Error::Failed(_))) && agent.memory.with(Store::check).await.unwrap_or(false) {
+            result = Box::pin(self.sync_with(agent, url, options)).await;
+        }
         match result.as_ref().map_or_else(|error| Some(error.to_string()), problem_of) {
             Some(problem) => self.sync_errors.locked().insert(agent.id.clone(), problem),
             None => self.sync_errors.locked().remove(&agent.id),

@@ -111,7 +111,7 @@ fn receipt(path: &MemPath, edit: &Edit, context: &Context) -> String {
 }
 
 impl Change {
-    fn apply(self, store: &mut Store) -> Result<AppliedEdit> {
+    fn apply(&self, store: &mut Store) -> Result<AppliedEdit> {
         let old = store.read_if_there(&self.path)?;
         let knowledge = old.as_ref().map_or(Knowledge::Whole, |old| self.read_set.of(&self.path, old));
         if let Some(why) = self.conflict(old.as_ref(), knowledge) {

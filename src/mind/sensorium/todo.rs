@@ -89,7 +89,7 @@ async fn apply(change: Change, context: &Context) -> Output {
     let now = context.base.clock.now();
     let author = context.author();
     let is_new = matches!(change, Change::Add { .. });
-    let changed = context.memory.with(move |store| todos::change(store, change, &now, &author)).await;
+    let changed = context.memory.with(move |store| todos::change(store, &change, &now, &author)).await;
     let (todo, commit) = changed.map_err(|error| error.to_string())?;
     context.trace.locked().inverse = commit.map(|commit| Inverse::of_commit(&context.memory, commit));
     // A new todo's text came from this context window, so it adds no provenance.

@@ -90,7 +90,7 @@ impl AppSession {
         &self,
         agent: &Agent,
         target: &str,
-        work: impl FnOnce(&mut Store) -> Result<T> + Send + 'static,
+        work: impl FnMut(&mut Store) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         self.read("memory.read", json!({"target": target}), Access::MemoryRead, agent.memory.with(work)).await
     }

@@ -1,5 +1,6 @@
 //! Finds the conversation for a chat client that names none, and resends the history with each message.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::app_tools::{self, AppResult};
@@ -13,6 +14,9 @@ use crate::mind::agent::{Agent, Label};
 
 /// How many of an app's latest conversations are searched for a resent history.
 const MAX_CONVERSATIONS: usize = 64;
+/// An app may have this many labels for conversations that it finds by their history, before half are dropped.
+/// Only the latest `MAX_CONVERSATIONS` can be found, and the file of labels is written whole at each change.
+const MAX_LABELS: usize = 4 * MAX_CONVERSATIONS;
 /// How many entries at the end of each conversation are compared.
 const MAX_ENTRIES: usize = 120;
 
@@ -79,7 +83,17 @@ impl AppSession {
         };
         let free =
             agent.labels.read(|all| all.iter().filter(is_free).map(|(id, _)| id.clone()).collect()).await;
-        agent.records.latest_of(free, MAX_CONVERSATIONS, MAX_ENTRIES).await
+        let mut free: Vec<_> =
+            agent.records.by_last_change(free).await?.into_iter().map(|(id, _)| id).collect();
+        if free.len() > MAX_LABELS {
+            // Only a conversation that was found by its history has a checksum. An app knows any other by its id.
+            let is_spent =
+                |label: &Label| label.instructions.is_some() && label.summary.is_none() && !label.is_usual;
+            let old: BTreeSet<_> = free.split_off(MAX_LABELS / 2).into_iter().collect();
+            agent.labels.change(|all| all.retain(|id, label| !(old.contains(id) && is_spent(label)))).await;
+        }
+        free.truncate(MAX_CONVERSATIONS);
+        agent.records.latest_of(free, MAX_ENTRIES).await
     }
 
     async fn place_message(

@@ -13,7 +13,7 @@ use crate::base::protocol::{
 };
 use crate::bifrost::ToolSpec;
 use crate::mind::agent::{Agent, Label, Message, Permit};
-use crate::store::record;
+use crate::store::record::{self, LastTurns};
 
 /// A client that falls this many events behind is dropped, while its turn continues.
 const MAX_UNREAD: usize = 4096;
@@ -162,28 +162,40 @@ impl AppSession {
 
     /// Returns the ids of the conversations that the app may know of, oldest first.
     pub async fn conversations(&self, agent: &Agent) -> Result<Vec<ConversationId>> {
-        let all = agent.records.ids().await?;
-        let labels = agent.labels.read(Clone::clone).await;
-        let is_own =
-            |id: &ConversationId| labels.get(id).is_some_and(|label| label.app == self.credential.id);
-        Ok(all.into_iter().filter(|id| self.has(Access::MemoryRead) || is_own(id)).collect())
+        let mut all = agent.records.ids().await?;
+        if !self.has(Access::MemoryRead) {
+            let is_own = |label: &Label| label.app == self.credential.id;
+            agent.labels.read(|labels| all.retain(|id| labels.get(id).is_some_and(is_own))).await;
+        }
+        Ok(all)
     }
 
-    /// Returns a conversation's entries. An app may read someone else's conversation only if it could search
-    /// it anyway, and never one that holds anything from `private/`.
     pub async fn entries(&self, agent: &Agent, conversation: &ConversationId) -> Result<Vec<Entry>> {
+        Ok(self.last_turns(agent, conversation, usize::MAX).await?.entries)
+    }
+
+    /// Returns as many whole turns from a conversation's end as have `count` entries. An app may read someone
+    /// else's conversation only if it could search it anyway, and never one that holds anything from `private/`.
+    pub async fn last_turns(
+        &self,
+        agent: &Agent,
+        conversation: &ConversationId,
+        count: usize,
+    ) -> Result<LastTurns> {
         self.require(Access::Chat)?;
         self.check_knows(agent, conversation).await?;
         if self.is_owner() {
-            return agent.records.entries(conversation).await;
+            return agent.records.last_turns(conversation, count).await;
         }
-        let entries = agent.entries_for_others(conversation).await?;
-        if record::provenance(&entries).is_private() {
+        let last = agent.turns_for_others(conversation, count).await?;
+        if record::provenance(&last.entries).is_private()
+            || (!last.is_whole && agent.records.holds_private(conversation).await?)
+        {
             return Err(Error::NotPermitted(
                 "that conversation holds private memory, which no app may read".into(),
             ));
         }
-        Ok(entries)
+        Ok(last)
     }
 
     /// Whether the app may see a conversation's title or summary.
@@ -207,7 +219,11 @@ impl AppSession {
                     all.get(conversation).is_some_and(|it| it.app == self.credential.id && !it.is_shared)
                 })
                 .await;
-        if is_safe { self.require(Access::Chat) } else { self.entries(agent, conversation).await.map(drop) }
+        if is_safe {
+            self.require(Access::Chat)
+        } else {
+            self.last_turns(agent, conversation, 0).await.map(drop)
+        }
     }
 
     pub async fn owns(&self, agent: &Agent, conversation: &ConversationId) -> bool {

@@ -156,6 +156,26 @@ async fn a_resent_history_is_looked_for_in_120_entries_of_64_conversations() {
 }
 
 #[tokio::test]
+async fn an_app_that_resends_its_history_keeps_at_most_256_labels_of_it() {
+    let sim = Simulation::begin(NO_PASSES).await;
+    let (agent, session) = (sim.agent(), sim.service().owner_session("test"));
+    let label = |instructions| Label { app: session.credential.id.clone(), instructions, ..Label::default() };
+    let named = ConversationId::generate();
+    let resent = (0..256).map(|_| (ConversationId::generate(), label(Some(String::new()))));
+    let labels: Vec<_> = resent.collect();
+    agent.labels.change(|all| all.extend(labels)).await;
+    let later = ConversationId::generate();
+    agent.labels.change(|all| all.extend([(named.clone(), label(None)), (later.clone(), label(None))])).await;
+
+    let resent = crate::service::Resent { text: "Hello there".into(), ..Default::default() };
+    let mut following = session.send_with_history(&agent, resent).await.unwrap();
+    soon("the turn to end", async { while following.next().await.is_some() {} }).await;
+    let labels = agent.labels.read(Clone::clone).await;
+    assert_eq!(labels.len(), 130);
+    assert!(labels.contains_key(&named) && labels.contains_key(&later));
+}
+
+#[tokio::test]
 async fn a_bare_undo_reaches_5_minutes_past_an_action_that_it_could_not_undo() {
     for (minutes, goes_ahead) in [(5, true), (6, false)] {
         let sim = Simulation::begin(NO_PASSES).await;

@@ -8,11 +8,15 @@ use std::path::{Path, PathBuf};
 
 use git2::{FileMode, Oid};
 
+use super::merge;
+use super::objects::DryRun;
 use super::repo::Repo;
-use super::snapshot::{self, Blob};
-use super::{merge, recover};
+use super::snapshot::{Blob, Changes};
 use crate::base::disk::{self, At};
 use crate::base::protocol::{Error, Result};
+
+/// The file in `.git` that records an unfinished move, as `FROM TO keep` or `FROM TO purge`.
+pub const INTENT_FILE: &str = "souveraine-advance";
 
 /// What becomes of the history that the branch leaves behind.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,8 +29,9 @@ impl Repo {
     pub(super) fn advance(&mut self, to: Oid, old_history: OldHistory) -> Result<()> {
         let from = self.tip()?.unwrap_or(Oid::ZERO_SHA1);
         // Validate the tree before recording the move, which could otherwise never be completed.
-        snapshot::changed(&self.git, Some(to), self.tip()?)?;
-        self.sync_objects()?;
+        Changes::of_commits(&self.git, [self.tip()?, Some(to)])?.allowed()?;
+        // libgit2 syncs each object and its subfolder, but not the creation of that subfolder.
+        disk::sync(&self.git.path().join("objects"))?;
         let mode = if old_history == OldHistory::Purged { "purge" } else { "keep" };
         disk::replace(&self.intent_file(), format!("{from} {to} {mode}\n"))?;
         self.finish_advance()
@@ -35,47 +40,45 @@ impl Repo {
     /// Completes the recorded move, if there is one.
     pub(super) fn finish_advance(&mut self) -> Result<()> {
         let Some(intent) = disk::read_text(&self.intent_file())? else { return Ok(()) };
-        if let [from, to, mode] = intent.split_whitespace().collect::<Vec<_>>()[..] {
-            let from = from.parse::<Oid>()?;
-            let to = to.parse::<Oid>()?;
+        if let Some((from, to, old_history)) = parse_intent(&intent) {
             let tip = self.tip()?;
             // Otherwise the branch has moved already, or the user has moved it elsewhere with git.
-            let mut changed = None;
             if tip.unwrap_or(Oid::ZERO_SHA1) == from {
-                changed = Some(self.check_out(tip, to)?);
-                self.git.reference_matching(&recover::branch(&self.git)?, to, true, from, "Advance")?;
+                self.check_out(tip, to)?;
+                self.move_branch(tip, to, "Advance")?;
                 self.clean_at = self.clean_at.filter(|clean_at| *clean_at == tip).map(|_| Some(to));
             }
-            match changed.filter(|_| mode != "purge") {
-                Some(paths) => self.refresh_index(&paths),
-                None => self.reset_index(),
-            }
-            if mode == "purge" {
-                self.purge()?;
+            self.stats.is_unsaved = true;
+            match old_history {
+                OldHistory::Kept => self.save_index_if_small(),
+                OldHistory::Purged => self.purge()?,
             }
         }
         Ok(disk::remove(&self.intent_file())?)
     }
 
-    /// Returns the path of the file that records an unfinished move, as `FROM TO keep` or `FROM TO purge`.
     fn intent_file(&self) -> PathBuf {
-        self.git.path().join("souveraine-advance")
+        self.git.path().join(INTENT_FILE)
     }
 
-    /// Updates the work tree, and returns the paths that differ. libgit2's own checkout does not fsync, and stops at
-    /// a file edited meanwhile.
-    fn check_out(&self, from: Option<Oid>, to: Oid) -> Result<Vec<PathBuf>> {
-        let old = snapshot::changed(&self.git, from, Some(to))?;
-        let new = snapshot::changed(&self.git, Some(to), from)?;
-        for (path, blob) in old.iter().filter(|(path, _)| !new.contains_key(*path)) {
-            if self.is_present(path) && self.read(path)?.0 == self.content(Some(*blob))? {
-                super::store::remove_with_folders(&self.dir().join(path))?;
+    /// Updates the work tree. libgit2's own checkout does not fsync, and stops at a file edited meanwhile.
+    fn check_out(&mut self, from: Option<Oid>, to: Oid) -> Result<()> {
+        let changes = Changes::of_commits(&self.git, [from, Some(to)])?.allowed()?;
+        for (path, new) in changes.files() {
+            let old = changes.old.get(path).copied();
+            match new {
+                None if self.files.has(path) && self.files.read(path)? == self.content(old)? => {
+                    super::store::remove_with_folders(&self.dir().join(path))?;
+                }
+                Some(new) if !new.is(FileMode::Commit) => self.check_out_file(path, old, new)?,
+                _ => {}
             }
+            // Without its size and times, the next scan would read the file.
+            let file =
+                new.and_then(|new| self.files.store(path, &mut DryRun).ok().filter(|it| it.blob == new));
+            self.note_file(path, file);
         }
-        for (path, blob) in new.iter().filter(|(_, blob)| !blob.is(FileMode::Commit)) {
-            self.check_out_file(path, old.get(path).copied(), *blob)?;
-        }
-        Ok(old.into_keys().filter(|path| !new.contains_key(path)).chain(new.keys().cloned()).collect())
+        Ok(())
     }
 
     fn check_out_file(&self, path: &Path, old: Option<Blob>, new: Blob) -> Result<()> {
@@ -89,7 +92,7 @@ impl Repo {
             )));
         }
         let mut content = self.content(Some(new))?;
-        if new.is_file() && self.is_present(path) {
+        if new.is_file() && self.files.has(path) {
             content = self.with_edits(path, &self.content(old)?, content)?;
         }
         // Git does not track an empty folder, but one at this path would block the write.
@@ -106,8 +109,8 @@ impl Repo {
 
     /// Merges into `new` whatever the file at `path` has beyond `old`: an uncommitted edit, or a secret.
     pub(super) fn with_edits(&self, path: &Path, old: &[u8], new: Vec<u8>) -> Result<Vec<u8>> {
-        let (on_disk, _) = self.read(path)?;
-        if *self.without_secrets(&on_disk) == *new {
+        let on_disk = self.files.read(path)?;
+        if *self.files.without_secrets(&on_disk) == *new {
             return Ok(on_disk);
         }
         if on_disk == old { Ok(new) } else { merge::union(old, &on_disk, &new) }
@@ -120,4 +123,13 @@ impl Repo {
             _ => Ok(Vec::new()),
         }
     }
+}
+
+pub fn parse_intent(intent: &str) -> Option<(Oid, Oid, OldHistory)> {
+    let (from, to, old_history) = match intent.split_whitespace().collect::<Vec<_>>()[..] {
+        [from, to, "keep"] => (from, to, OldHistory::Kept),
+        [from, to, "purge"] => (from, to, OldHistory::Purged),
+        _ => return None,
+    };
+    Some((from.parse().ok()?, to.parse().ok()?, old_history))
 }

@@ -1,12 +1,16 @@
 //! Exports and imports a whole history in the format that `git bundle` writes and `git clone` reads.
 
+use std::io::Cursor;
 use std::path::Path;
 
-use git2::{Buf, Oid, Repository};
+use git2::{Oid, Repository};
 
 use super::advance::OldHistory;
+use super::pack_writer::PackWriter;
 use super::repo::Repo;
+use super::{MemFs, walk};
 use crate::base::protocol::{Error, Result};
+use crate::base::sync::blocking;
 
 const SIGNATURE: &str = "# v2 git bundle\n";
 
@@ -16,12 +20,9 @@ pub fn bundle(dir: &Path, tip: Option<Oid>) -> Result<Option<Vec<u8>>> {
     let git = Repository::open(dir)?;
     let tip = if tip.is_some() { tip } else { super::repo::tip(&git)? };
     let Some(tip) = tip else { return Ok(None) };
-    let mut builder = git.packbuilder()?;
-    let mut walk = git.revwalk()?;
-    let mut pack = Buf::new();
-    walk.push(tip)?;
-    builder.insert_walk(&mut walk)?;
-    builder.write_buf(&mut pack)?;
+    let mut pack = PackWriter::new(Cursor::new(Vec::new()))?;
+    walk::pack(&git.odb()?, &[tip], &mut pack)?;
+    let pack = pack.finish()?.into_inner();
     Ok(Some([format!("{SIGNATURE}{tip} HEAD\n{tip} refs/heads/main\n\n").as_bytes(), &pack].concat()))
 }
 
@@ -30,6 +31,26 @@ pub fn init_scratch(dir: &Path) -> Result<()> {
     super::repo::configure_libgit2();
     crate::base::disk::create_dirs(dir)?;
     Ok(Repository::init_opts(dir, git2::RepositoryInitOptions::new().external_template(false)).map(drop)?)
+}
+
+impl MemFs {
+    /// Bundles each repository, in the order of `RepoKind::ALL`. No turn waits for it.
+    pub async fn bundles(&self) -> Result<[Option<Vec<u8>>; 3]> {
+        let this = self.clone();
+        blocking(move || {
+            let bundle_all = || {
+                let [main, private, subconscious] = this.dirs.each_ref().map(|dir| bundle(dir, None));
+                Ok([main?, private?, subconscious?])
+            };
+            match bundle_all() {
+                Err(Error::Repository(_)) => {
+                    this.with_blocking(super::Store::repair).and_then(|_| bundle_all())
+                }
+                bundles => bundles,
+            }
+        })
+        .await
+    }
 }
 
 impl Repo {

@@ -1,12 +1,25 @@
-//! Lists the notes that differ between two commits, at a cost that follows the change and not memory's size.
+//! Follows the notes from one commit to another, at a cost that follows the change and not memory's size.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
-use git2::{ObjectType, Oid, Repository};
+use git2::{FileMode, Oid};
+use serde::{Deserialize, Serialize};
 
 use super::folders::INBOX;
-use super::snapshot::MAX_DEPTH;
+use super::snapshot::{self, Changes};
 use super::{MemPath, RepoKind, Store};
+use crate::base::disk;
+use crate::base::protocol::Result;
+
+/// The file in `.git` that keeps the last result of `Store::select`.
+pub const SELECTION_CACHE: &str = "souveraine-selection.json";
+
+#[derive(Default, Serialize, Deserialize)]
+struct Selection {
+    /// The folder's tree when the notes were chosen.
+    tree: String,
+    notes: BTreeSet<String>,
+}
 
 impl Store {
     /// Returns each note that has changed since `revisions`, with its blob's id unless it was deleted.
@@ -16,48 +29,51 @@ impl Store {
         let mut notes = Vec::new();
         for (kind, revision) in RepoKind::ALL.into_iter().zip(revisions) {
             let repo = self.repo_ref(kind);
-            let tree = |commit: Oid| repo.git.find_commit(commit).map(|commit| commit.tree_id());
-            let old = Some(revision).filter(|id| !id.is_empty()).map(|id| id.parse().and_then(tree));
-            let new = repo.tip().ok()?.map(tree);
+            let old = Some(revision).filter(|id| !id.is_empty()).map(|id| id.parse()).transpose().ok()?;
+            let new = repo.tip().ok()?;
+            if old == new {
+                continue;
+            }
             let prefix = if kind == RepoKind::Private { "private/" } else { "" };
-            let mut files = Vec::new();
-            compare(&repo.git, [old.transpose().ok()?, new.transpose().ok()?], prefix, &mut files).ok()?;
-            let changed =
-                files.into_iter().filter_map(|(path, blob)| Some((MemPath::existing(&path)?, blob)));
-            let own = changed
-                .filter(|(path, _)| !path.is_in(INBOX) && RepoKind::of(path.as_str().as_ref()).0 == kind);
-            notes.extend(own.map(|(path, blob)| (path, blob.map(|id| id.to_string()))));
+            for (path, blob) in Changes::of_commits(&repo.git, [old, new]).ok()?.files() {
+                let path = path.to_str().and_then(|path| MemPath::existing(&format!("{prefix}{path}")));
+                let own =
+                    path.filter(|path| !path.is_in(INBOX) && RepoKind::of(path.as_str().as_ref()).0 == kind);
+                let blob = blob.filter(|blob| !blob.is(FileMode::Commit));
+                notes.extend(own.map(|path| (path, blob.map(|blob| blob.id.to_string()))));
+            }
         }
         Some(notes)
     }
-}
 
-/// libgit2's own diff reads every tree, even those that are the same on both sides.
-fn compare(
-    git: &Repository,
-    trees: [Option<Oid>; 2],
-    prefix: &str,
-    files: &mut Vec<(String, Option<Oid>)>,
-) -> Result<(), git2::Error> {
-    if trees[0] == trees[1] || prefix.matches('/').count() > MAX_DEPTH {
-        return Ok(());
-    }
-    let [old, new] = trees.map(|tree| tree.map(|id| git.find_tree(id)).transpose());
-    let sides = [old?, new?];
-    let mut entries = BTreeMap::<(String, bool), [Option<Oid>; 2]>::new();
-    for (side, tree) in sides.iter().enumerate() {
-        for entry in tree.iter().flatten().filter(|entry| entry.kind() != Some(ObjectType::Commit)) {
-            let Ok(name) = str::from_utf8(entry.name_bytes()) else { continue };
-            let is_folder = entry.kind() == Some(ObjectType::Tree);
-            entries.entry((name.to_owned(), is_folder)).or_default()[side] = Some(entry.id());
+    /// Returns the notes in a folder of the main repository that `is_wanted`. It asks only about those that have
+    /// changed since the last call, so all calls must give the same folder and the same test.
+    pub fn select(&self, folder: &str, is_wanted: impl Fn(&MemPath) -> bool) -> Result<Vec<MemPath>> {
+        let repo = self.repo_ref(RepoKind::Main);
+        let found = snapshot::find(&repo.git, repo.root()?, folder)?;
+        let Some(tree) = found.filter(|it| it.is(FileMode::Tree)).map(|it| it.id) else {
+            return Ok(Vec::new());
+        };
+        let cache = repo.git.path().join(SELECTION_CACHE);
+        let saved = std::fs::read(&cache).ok().and_then(|json| serde_json::from_slice(&json).ok());
+        let mut selection: Selection = saved.unwrap_or_default();
+        if selection.tree != tree.to_string() {
+            let since = |old: Option<Oid>| Changes::of_trees(&repo.git, [old, Some(tree)]);
+            let changes = selection.tree.parse().ok().and_then(|old| since(Some(old)).ok());
+            if changes.is_none() {
+                selection.notes.clear();
+            }
+            for (name, blob) in changes.map_or_else(|| since(None), Ok)?.files() {
+                let path = format!("{folder}/{}", name.display());
+                selection.notes.remove(&path);
+                if blob.is_some() && MemPath::existing(&path).is_some_and(|path| is_wanted(&path)) {
+                    selection.notes.insert(path);
+                }
+            }
+            selection.tree = tree.to_string();
+            // A full disk must not stop a read.
+            let _ = disk::replace(&cache, serde_json::json!(selection).to_string());
         }
+        Ok(selection.notes.iter().filter_map(|path| MemPath::existing(path)).collect())
     }
-    for ((name, is_folder), ids) in entries.into_iter().filter(|(_, [old, new])| old != new) {
-        if is_folder {
-            compare(git, ids, &format!("{prefix}{name}/"), files)?;
-        } else {
-            files.push((format!("{prefix}{name}"), ids[1]));
-        }
-    }
-    Ok(())
 }

@@ -5,23 +5,76 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use git2::{Delta, DiffOptions};
+use git2::Repository;
 
-use super::{Author, MAX_FILE_BYTES, Repo};
+use super::objects::Batch;
+use super::work_tree::{StoredFile, WorkTree};
+use super::{Author, MAX_FILE_BYTES, Repo, locks};
 use crate::base::disk;
 use crate::base::protocol::{Error, Result};
 
+/// How much of other files than notes is stored while a turn may be waiting. Maintenance stores the rest.
+const QUICK_BYTES: u64 = 2 << 20;
+/// With more files touched than this, one scan is quicker than a look at each.
+const MAX_TOUCHED: usize = 64;
+
+/// Files whose blobs are to be stored without the lock on memory, since that takes a while.
+pub struct Unstored {
+    files: WorkTree,
+    paths: Vec<PathBuf>,
+}
+
+impl Unstored {
+    /// A file that fails here is left for the commit, which reports the cause.
+    pub fn store(self) -> Result<Vec<(PathBuf, StoredFile)>> {
+        let git = Repository::open(&self.files.dir)?;
+        let mut batch = Batch::new(&git, self.paths.len())?;
+        let stored = self.paths.into_iter().filter_map(|path| {
+            let file = self.files.store(&path, &mut batch).ok()?;
+            Some((path, file))
+        });
+        let stored = stored.collect();
+        batch.finish().map(|()| stored)
+    }
+}
+
 impl Repo {
-    /// Commits external edits, with the owner as their author.
+    /// Commits all external edits, with the owner as their author.
     pub fn commit_external(&mut self) -> Result<()> {
-        self.check_is_on_a_branch()?;
-        if self.is_busy() {
-            return Err(self.busy_error());
-        }
+        self.commit_external_up_to(u64::MAX)
+    }
+
+    /// Commits the edited notes, and as much of other files as takes no time.
+    pub(super) fn commit_external_quickly(&mut self) -> Result<()> {
+        self.commit_external_up_to(QUICK_BYTES)
+    }
+
+    fn commit_external_up_to(&mut self, mut bytes: u64) -> Result<()> {
+        self.check_is_idle()?;
         self.finish_advance()?;
-        self.commit_external_paths(&self.uncommitted()?)?;
-        self.clean_at = Some(self.tip()?);
+        let mut paths = self.uncommitted()?;
+        let count = paths.len();
+        paths.retain(|path| {
+            let size = self.size_to_store(path).unwrap_or(0);
+            let is_note = path.extension().is_some_and(|end| end == "md") && size <= MAX_FILE_BYTES as u64;
+            is_note || bytes.checked_sub(size).map(|rest| bytes = rest).is_some()
+        });
+        self.commit_external_paths(&paths)?;
+        self.clean_at = (paths.len() == count).then_some(self.tip()?);
         Ok(())
+    }
+
+    /// Returns the edited files, if they are too much to store while holding the lock.
+    pub(super) fn unstored(&mut self) -> Result<Option<Unstored>> {
+        let mut paths = self.uncommitted()?;
+        let mut bytes = 0;
+        paths.retain(|path| self.size_to_store(path).map(|size| bytes += size).is_some());
+        Ok((bytes > QUICK_BYTES).then(|| Unstored { files: self.files.clone(), paths }))
+    }
+
+    /// Returns `None` for a file that is deleted, or stored already.
+    fn size_to_store(&self, path: &Path) -> Option<u64> {
+        self.files.stat(path).filter(|file| self.stats.get(path, file).is_none()).map(|file| file.len())
     }
 
     /// Whether there are certainly no external edits, given that only `touched` changed since the last call.
@@ -31,7 +84,9 @@ impl Repo {
             self.clean_at.is_some_and(|clean_at| self.tip().is_ok_and(|tip| tip == clean_at));
         let is_clean = is_tip_unchanged
             && touched.is_some_and(|files| {
-                files.iter().filter_map(|file| file.strip_prefix(self.dir()).ok()).all(is_same)
+                let own = files.iter().filter_map(|file| file.strip_prefix(self.dir()).ok());
+                let own: Vec<_> = own.filter(|path| !is_derived(path)).collect();
+                own.len() <= MAX_TOUCHED && own.into_iter().all(is_same)
             });
         if !is_clean {
             self.clean_at = None;
@@ -43,11 +98,6 @@ impl Repo {
     fn matches_last_commit(&self, path: &Path) -> Result<bool> {
         let file = self.dir().join(path);
         let found = disk::optional(file.symlink_metadata())?;
-        let is_draft =
-            path.file_name().is_some_and(|name| name.as_bytes().starts_with(disk::DRAFT_PREFIX.as_bytes()));
-        if is_draft || path.starts_with("system/dynamic") {
-            return Ok(true);
-        }
         let Some(path) = path.to_str() else { return Ok(false) };
         let Some(metadata) = found else { return self.is_committed(path, None) };
         let is_executable = metadata.permissions().mode() & 0o100 != 0;
@@ -69,9 +119,14 @@ impl Repo {
         self.commit(paths, &summary, &Author::Owner).map(drop)
     }
 
-    /// Whether the user's own git is in the middle of an operation in this repository.
-    pub fn is_busy(&self) -> bool {
-        self.check_is_on_a_branch().is_err() || self.git.path().join("index.lock").exists()
+    /// Fails while the user's own git is in the middle of an operation in this repository.
+    pub(super) fn check_is_idle(&self) -> Result<()> {
+        self.check_is_on_a_branch()?;
+        let lock = self.git.path().join("index.lock");
+        if lock.exists() {
+            locks::remove_stale(self.git.path(), locks::LONGEST_HELD)?;
+        }
+        if lock.exists() { Err(self.busy_error()) } else { Ok(()) }
     }
 
     /// Fails on a detached HEAD or during a rebase or merge, where a commit would later be lost.
@@ -94,41 +149,10 @@ impl Repo {
             self.dir().display()
         ))
     }
+}
 
-    /// Returns the paths at which the work tree differs from the last commit.
-    pub fn uncommitted(&self) -> Result<Vec<PathBuf>> {
-        let mut index = super::recover::index(&self.git)?;
-        match self.head()? {
-            Some(head) => index.read_tree(&head.tree()?)?,
-            None => index.clear()?,
-        }
-        let mut options = DiffOptions::new();
-        options.include_untracked(true).recurse_untracked_dirs(true).include_typechange(true);
-        let diff = self.git.diff_index_to_workdir(Some(&index), Some(&mut options))?;
-        let changed = diff.deltas().filter(|delta| delta.status() != Delta::Unmodified);
-        let mut paths = Vec::new();
-        for delta in changed {
-            let Some(path) = delta.new_file().path() else { continue };
-            if delta.status() == Delta::Untracked && self.dir().join(path).join(".git").exists() {
-                paths.extend(self.files_of_clone(path));
-            } else {
-                paths.push(path.to_owned());
-            }
-        }
-        Ok(paths)
-    }
-
-    /// Returns the files of a repository that was cloned into memory. git would leave them out, or keep only a
-    /// commit's id. They are committed as ordinary files, so that they are searched, exported and synced.
-    fn files_of_clone(&self, folder: &Path) -> Vec<PathBuf> {
-        let mut walk = ignore::WalkBuilder::new(self.dir().join(folder));
-        walk.standard_filters(false).filter_entry(|entry| !entry.file_name().eq_ignore_ascii_case(".git"));
-        let paths = walk
-            .build()
-            .flatten()
-            .filter_map(|entry| Some(entry.path().strip_prefix(self.dir()).ok()?.to_owned()));
-        paths
-            .filter(|path| self.is_present(path) && !self.git.is_path_ignored(path).unwrap_or(true))
-            .collect()
-    }
+/// Whether the service writes this file and never commits it.
+fn is_derived(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_bytes().starts_with(disk::DRAFT_PREFIX.as_bytes()))
+        || path.starts_with("system/dynamic")
 }

@@ -10,3 +10,5 @@ pub const JOURNAL: &str = "journal";
 /// Where a merge puts the other device's version of a file.
 /// It is outside `system/`, so no prompt includes it.
 pub const CONFLICTS: &str = "conflicts";
+/// The folder of the todos.
+pub const TASKS: &str = "tasks";

@@ -1,38 +1,29 @@
 //! Removes a phrase from a repository: first from its history, then from git's logs and unreachable objects.
 
-use std::collections::{BTreeSet, HashMap};
-use std::fs;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use git2::{ObjectType, Oid, Repository, TreeEntry};
+use git2::{ObjectType, Oid};
 
 use super::advance::OldHistory;
+use super::repair::DAMAGED_DIR;
 use super::repo::Repo;
-use super::rewrite::{self, EPOCH_TRAILER, Rewriter};
-use super::{INBOX, LEDGER, MANIFEST, recover, snapshot};
-use crate::base::disk::{self, At};
+use super::rewrite::Rewrite;
+use super::trailers::{EPOCH_TRAILER, free_text};
+use super::walk::{Object, Walk};
+use super::{INBOX, LEDGER, MANIFEST, snapshot};
+use crate::base::disk;
 use crate::base::protocol::{Extent, Result};
 use crate::base::scrub::{Scrub, is_our_name};
 
-/// The paths in `.git` that may still name or quote the removed commits.
-const STALE_GIT_PATHS: [&str; 10] = [
-    super::outside::CACHE,
-    "logs",
-    "ORIG_HEAD",
-    "FETCH_HEAD",
-    "AUTO_MERGE",
-    "COMMIT_EDITMSG",
-    "rr-cache",
-    "lost-found",
-    "info/refs",
-    "objects/info",
-];
-
+#[derive(Default)]
 pub struct InHistory {
     /// One excerpt from each git object that contains a phrase.
     pub samples: Vec<String>,
     /// The names of the files whose text cannot be searched, in any version.
     pub unsearched: BTreeSet<String>,
+    /// The folder into which a repair has put damaged objects, which cannot be searched either.
+    pub damaged: Option<PathBuf>,
 }
 
 /// Whether `Extent::File` may delete this file. The agent's core files only ever lose lines.
@@ -50,47 +41,43 @@ impl Repo {
     /// Searches every git object for the phrases, including unreachable objects.
     pub fn find(&self, scrub: &Scrub) -> Result<InHistory> {
         let objects = self.git.odb()?;
-        let mut ids = BTreeSet::new();
+        let mut found = InHistory::default();
+        let mut walk = Walk::new(&objects);
+        walk.visit(&self.roots()?, &mut |object| self.search(object, scrub, &mut found))?;
+        let mut unreachable = BTreeSet::new();
         objects.foreach(|id| {
-            ids.insert(*id);
+            unreachable.extend((!walk.seen.contains(id)).then_some(*id));
             true
         })?;
-        let mut samples = Vec::new();
-        let mut names = HashMap::new();
-        // The blobs that match, each with a sample, and those that cannot be searched, each with `None`.
-        let mut blobs = Vec::new();
-        for id in ids {
-            let object = objects.read(id)?;
-            match object.kind() {
-                ObjectType::Commit => {
-                    samples.extend(scrub.sample(rewrite::free_text(&self.git.find_commit(id)?).as_bytes()));
-                }
-                ObjectType::Tree => {
-                    let tree = self.git.find_tree(id)?;
-                    let id_and_name = |entry: TreeEntry<'_>| (entry.id(), entry.name_bytes().to_vec());
-                    let entries: Vec<_> = tree.iter().map(id_and_name).collect();
-                    let mut chosen_names =
-                        entries.iter().map(|(_, name)| name).filter(|name| !is_our_name(name));
-                    samples.extend(chosen_names.find_map(|name| scrub.sample(name)));
-                    names.extend(entries);
-                }
-                _ if !scrub.can_search(object.data()) => blobs.push((id, None)),
-                _ => blobs.extend(scrub.sample(object.data()).map(|sample| (id, Some(sample)))),
-            }
+        // Commits and trees come first, since they give the blobs their names. What they point to may be gone.
+        let is_blob = |id: &Oid| objects.read_header(*id).is_ok_and(|(_, kind)| kind == ObjectType::Blob);
+        let (blobs, others): (Vec<_>, Vec<_>) = unreachable.iter().copied().partition(is_blob);
+        for roots in [others, blobs] {
+            walk.visit(&roots, &mut |object| {
+                if unreachable.contains(&object.id) { self.search(object, scrub, &mut found) } else { Ok(()) }
+            })?;
         }
-        let mut unsearched = BTreeSet::new();
-        for (id, sample) in blobs {
-            let name = String::from_utf8_lossy(names.get(&id).map_or(&[], Vec::as_slice));
-            if name == MANIFEST {
-                continue;
+        found.damaged = Some(self.git.path().join(DAMAGED_DIR)).filter(|dir| dir.join("objects").exists());
+        Ok(found)
+    }
+
+    fn search(&self, object: Object<'_>, scrub: &Scrub, found: &mut InHistory) -> Result<()> {
+        let Object { id, kind, path, data, added } = object;
+        let data = data?;
+        let sample = match kind {
+            ObjectType::Commit => scrub.sample(free_text(&self.git.find_commit(id)?).as_bytes()),
+            ObjectType::Tree => {
+                added.iter().find_map(|entry| scrub.sample(entry.name).filter(|_| !is_our_name(entry.name)))
             }
-            if let Some(sample) = sample {
-                samples.push(sample);
-            } else if !name.is_empty() {
-                unsearched.insert(name.into_owned());
+            _ if path.ends_with(MANIFEST) => None,
+            _ if !scrub.can_search(data) => {
+                found.unsearched.extend(path.file_name().map(|name| name.to_string_lossy().into_owned()));
+                None
             }
-        }
-        Ok(InHistory { samples, unsearched })
+            _ => scrub.sample(data),
+        };
+        found.samples.extend(sample);
+        Ok(())
     }
 
     /// Returns the files to delete entirely: those that contain a phrase now, or ever had one in their name.
@@ -99,13 +86,12 @@ impl Repo {
             return Ok(Vec::new());
         }
         let mut to_delete = BTreeSet::new();
-        for commit in rewrite::oldest_first(&self.git, tip, None)? {
-            let commit = self.git.find_commit(commit)?;
-            let before = commit.parent(0).and_then(|parent| parent.tree()).ok();
-            let changes = self.git.diff_tree_to_tree(before.as_ref(), Some(&commit.tree()?), None)?;
-            let paths = changes.deltas().filter_map(|delta| delta.new_file().path().map(Path::to_owned));
+        Walk::new(&self.git.odb()?).visit(&[tip], &mut |folder| {
+            let files = folder.added.iter().filter(|entry| !entry.is_folder());
+            let paths = files.map(|entry| folder.path.join(entry.name()));
             to_delete.extend(paths.filter(|path| scrub.finds(path.as_os_str().as_encoded_bytes())));
-        }
+            folder.data.map(drop)
+        })?;
         for (path, blob) in snapshot::of(&self.git, Some(tip))? {
             let content = self.content(Some(blob))?;
             if *scrub.note(&content) != *content {
@@ -119,33 +105,21 @@ impl Repo {
     pub fn forget(&mut self, scrub: &Scrub) -> Result<()> {
         self.commit_external()?;
         let Some(old) = self.tip()? else { return self.purge() };
-        if self.find(scrub)?.samples.is_empty() {
+        let rewrite = Rewrite { dropped: self.files_to_delete(old, scrub)?, ..Rewrite::without(scrub) };
+        let mut new = self.rewrite(old, &rewrite)?;
+        if new != old {
+            new = self.sign_as_owner(&epoch_message(scrub), self.git.find_commit(new)?.tree_id(), &[new])?;
+            self.set_epoch_unsent(true)?;
+        } else if self.find(scrub)?.samples.is_empty() {
             return Ok(());
         }
-        let to_delete = self.files_to_delete(old, scrub)?;
-        self.forget_in_other_refs(scrub, &to_delete)?;
-        let new = self.with_packed_writes(|git| {
-            let rewritten =
-                Rewriter::new(self, git, scrub).dropping(&to_delete).history(old, &HashMap::new())?;
-            if rewritten == old {
-                return Ok(old);
-            }
-            self.sign_as_owner(
-                git,
-                &epoch_message(scrub),
-                git.find_commit(rewritten)?.tree_id(),
-                &[rewritten],
-            )
-        })?;
-        if new != old {
-            self.set_epoch_unsent(true)?;
-        }
+        self.rewrite_other_refs(&rewrite)?;
         self.advance(new, OldHistory::Purged)
     }
 
     /// Rewrites the branches, tags and stash that the owner made with git. Remote-tracking refs are deleted.
-    pub(super) fn forget_in_other_refs(&self, scrub: &Scrub, to_delete: &[PathBuf]) -> Result<()> {
-        let branch = recover::branch(&self.git)?;
+    pub(super) fn rewrite_other_refs(&self, rewrite: &Rewrite) -> Result<()> {
+        let branch = self.branch()?;
         for reference in self.git.references()? {
             let mut reference = reference?;
             if reference.name_bytes() == branch.as_bytes() {
@@ -157,10 +131,8 @@ impl Repo {
                 reference.delete()?;
                 continue;
             };
-            let new = self.with_packed_writes(|git| {
-                Rewriter::new(self, git, scrub).dropping(to_delete).history(old, &HashMap::new())
-            })?;
-            if new != old || (target != old && scrub.finds(self.git.odb()?.read(target)?.data())) {
+            let new = self.rewrite(old, rewrite)?;
+            if new != old || (target != old && rewrite.scrub.finds(self.git.odb()?.read(target)?.data())) {
                 reference.set_target(new, "")?;
             }
         }
@@ -183,54 +155,5 @@ impl Repo {
 
     fn unsent_marker(&self) -> PathBuf {
         self.git.path().join("souveraine-unsent-epoch")
-    }
-
-    /// Repacks the reachable objects into one pack, and deletes all other objects and the reflogs.
-    pub fn purge(&mut self) -> Result<()> {
-        let objects = self.git.path().join("objects");
-        let kept = self.pack_all()?;
-        let is_kept = |file: &Path| {
-            kept.as_ref().is_some_and(|name| file.file_stem().is_some_and(|stem| *stem == **name))
-        };
-        let mut to_delete: Vec<_> = STALE_GIT_PATHS.iter().map(|name| self.git.path().join(name)).collect();
-        to_delete.extend(disk::children(&objects)?.into_iter().filter(|path| !path.ends_with("pack")));
-        // Sorted order deletes an index before its pack, so a crash never leaves an index without a pack.
-        to_delete.extend(disk::children(&objects.join("pack"))?.into_iter().filter(|file| !is_kept(file)));
-        for path in to_delete {
-            disk::optional(if path.is_dir() { fs::remove_dir_all(&path) } else { fs::remove_file(&path) })
-                .at(&path)?;
-        }
-        disk::sync(&objects.join("pack"))?;
-        disk::sync(&objects)?;
-        // The old handle still has the old packs open.
-        self.git = Repository::open(self.dir())?;
-        self.outside.take();
-        Ok(())
-    }
-
-    /// Writes all reachable objects to a new pack, and returns its name.
-    fn pack_all(&self) -> Result<Option<String>> {
-        let mut pack = self.git.packbuilder()?;
-        let mut walk = self.git.revwalk()?;
-        let dir = self.git.path().join("objects/pack");
-        disk::create_dirs(&dir)?;
-        if let Some(tip) = self.tip()? {
-            walk.push(tip)?;
-        }
-        walk.push_glob("refs/*")?;
-        pack.insert_walk(&mut walk)?;
-        for reference in self.git.references()? {
-            let reference = reference?;
-            if let Some(target) = reference.target() {
-                pack.insert_recursive(target, None)?;
-            }
-        }
-        if pack.object_count() == 0 {
-            return Ok(None);
-        }
-        pack.write(&dir, 0o400)?;
-        disk::sync(&dir)?;
-        let name = pack.name()?.ok_or_else(|| std::io::Error::other("git's new pack has no name"))?;
-        Ok(Some(format!("pack-{name}")))
     }
 }

@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use git2::{Commit, Oid};
+use git2::{Commit, FileMode, Oid};
 
-use super::repo::{OWNER, Repo};
-use super::rewrite::{oldest_first, origin};
-use super::trailers::{TURN_TRAILER, outside_sources, trailers};
+use super::repo::Repo;
+use super::rewrite::oldest_first;
+use super::signing::OWNER;
+use super::snapshot::{self, Blob};
+use super::trailers::{TURN_TRAILER, origin, outside_sources, trailers};
 use crate::base::protocol::{Change, Error, Provenance, Result, TurnId};
 
 /// A path with its new content, or with `None` if the file is to be deleted.
@@ -30,22 +32,56 @@ impl Repo {
 
     /// Returns the newest commits, or with `path` the newest that changed that file.
     pub fn log(&self, path: Option<&str>, limit: usize) -> Result<Vec<Change>> {
-        let touches = |commit: &Commit<'_>| path.is_none_or(|path| changes_file(commit, path));
-        let history = self.newest_first()?;
-        Ok(history.filter(touches).take(limit).map(|commit| change(&commit)).collect())
+        let mut changes = Vec::new();
+        let mut history = self.newest_first()?;
+        while changes.len() < limit
+            && let Some(commit) = history.next().transpose()?
+        {
+            if path.map_or(Ok(true), |path| self.changes_file(&commit, path))? {
+                changes.push(change(&commit));
+            }
+        }
+        Ok(changes)
     }
 
     /// Walks all commits lazily, newest first. libgit2's sorted walk would read the whole history up front.
-    fn newest_first(&self) -> Result<impl Iterator<Item = Commit<'_>>> {
+    fn newest_first(&self) -> Result<impl Iterator<Item = Result<Commit<'_>>>> {
         let mut queue = Vec::from_iter(self.head()?);
         let mut seen = HashSet::new();
         Ok(std::iter::from_fn(move || {
             // On a tie, take the commit queued first, so that neither branch runs past their common ancestor.
             let newest = (0..queue.len()).rev().max_by_key(|index| queue[*index].time().seconds())?;
             let commit = queue.remove(newest);
-            queue.extend(commit.parents().filter(|parent| seen.insert(parent.id())));
-            Some(commit)
+            for parent in commit.parent_ids().filter(|parent| seen.insert(*parent)) {
+                match self.git.find_commit(parent) {
+                    Ok(parent) => queue.push(parent),
+                    Err(error) => return Some(Err(error.into())),
+                }
+            }
+            Some(Ok(commit))
         }))
+    }
+
+    /// Whether a commit changed the file at `path`. A merge that took one side's version changed nothing itself.
+    fn changes_file(&self, commit: &Commit<'_>, path: &str) -> Result<bool> {
+        let root = |commit: &Commit<'_>| Some(Blob { id: commit.tree_id(), mode: FileMode::Tree });
+        let mut parents: Vec<_> = commit.parents().map(|parent| root(&parent)).collect();
+        parents.resize(parents.len().max(1), None);
+        let mut own = root(commit);
+        // Most commits leave the file's folder as it is, which then need not be read.
+        for name in path.split('/') {
+            for entry in parents.iter_mut().chain([&mut own]) {
+                *entry = snapshot::find(
+                    &self.git,
+                    entry.filter(|it| it.is(FileMode::Tree)).map(|it| it.id),
+                    name,
+                )?;
+            }
+            if parents.contains(&own) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// Returns the last commit's time before `time`, and a file's text then. It looks only so far back.
@@ -55,7 +91,11 @@ impl Repo {
         time: jiff::Timestamp,
     ) -> Result<Option<(jiff::Timestamp, String)>> {
         const MAX_COMMITS: usize = 300;
-        let commit = self.newest_first()?.take(MAX_COMMITS).find(|it| it.time().seconds() < time.as_second());
+        let commit = self
+            .newest_first()?
+            .flatten()
+            .take(MAX_COMMITS)
+            .find(|it| it.time().seconds() < time.as_second());
         Ok(commit.and_then(|commit| {
             let blob = self.git.find_blob(blob_id(&commit, path)?).ok()?;
             let text = crate::base::text::decode_lossy(blob.content()).into_owned();
@@ -69,7 +109,7 @@ impl Repo {
             let blob = self.git.find_blob(blob_id(commit, path)?).ok()?;
             Some(crate::base::text::decode_lossy(blob.content()).into_owned())
         };
-        let history = self.newest_first()?;
+        let history = self.newest_first()?.flatten();
         let recent = history.take_while(|commit| commit.time().seconds() > after.as_second());
         let mut lines = Vec::new();
         // Skip merges: their author is the owner too, whoever wrote their lines.
@@ -134,14 +174,14 @@ impl Repo {
         let path = delta.new_file().path().map(PathBuf::from).unwrap_or_default();
         let id = delta.new_file().id();
         if id == Oid::ZERO_SHA1 {
-            if self.has_secret(&path) {
+            if self.files.has_secret(&path) {
                 let why = format!("{} now holds a key, of which git has no copy", path.display());
                 return Err(Error::Conflict(why));
             }
             return Ok((path, None));
         }
         let mut content = self.git.find_blob(id)?.content().to_vec();
-        if self.has_secret(&path) {
+        if self.files.has_secret(&path) {
             let committed = self.git.find_blob(delta.old_file().id())?;
             content = self.with_edits(&path, committed.content(), content)?;
         }
@@ -151,15 +191,6 @@ impl Repo {
 
 fn blob_id(commit: &Commit<'_>, path: &str) -> Option<Oid> {
     Some(commit.tree().ok()?.get_path(path.as_ref()).ok()?.id())
-}
-
-/// Whether a commit changed the file at `path`. A merge that took one side's version changed nothing itself.
-fn changes_file(commit: &Commit<'_>, path: &str) -> bool {
-    let blob = blob_id(commit, path);
-    if commit.parent_count() == 0 {
-        return blob.is_some();
-    }
-    commit.parents().all(|parent| blob_id(&parent, path) != blob)
 }
 
 fn change(commit: &Commit<'_>) -> Change {

@@ -1,4 +1,4 @@
-//! Background maintenance of memory: commits external edits, and packs the repositories.
+//! Background maintenance of memory: commits external edits, saves git's index, and packs the repositories.
 
 use std::io;
 use std::path::Path;
@@ -9,11 +9,12 @@ use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 use tokio::time::timeout;
 
-use super::MemFs;
+use super::{MemFs, Store};
 use crate::base::disk;
+use crate::base::protocol::Result;
 use crate::base::sync::blocking;
 
-/// The debounce delay for file events, since an editor saves in several steps.
+/// How long memory must be left alone before maintenance. An editor saves in several steps, and so does a turn.
 const DEBOUNCE: Duration = Duration::from_millis(300);
 /// The threshold for packing. Each loose object takes at least a disk block, and a commit adds about five.
 const MAX_LOOSE_OBJECTS: usize = 1000;
@@ -32,18 +33,69 @@ impl MemFs {
         // SAFETY: an `OwnedFd` keeps the same descriptor open until it is dropped.
         #[expect(unsafe_code)]
         let change_fd = unsafe { AsyncFd::register_with_interest(change_fd, Interest::READABLE) }?;
-        let next_change = async || change_fd.readable().await.map(|mut ready| ready.clear_ready());
+        let next_change = async || {
+            tokio::select! {
+                ready = change_fd.readable() => ready.map(|mut ready| ready.clear_ready()),
+                () = self.used.notified() => Ok(()),
+            }
+        };
         loop {
-            let commit_edits = |store: &mut super::Store| {
-                store.commit_external_edits();
-                Ok(())
-            };
-            let _ = self.with(commit_edits).await;
+            while timeout(DEBOUNCE, next_change()).await.is_ok() {}
+            self.catch_up().await;
             tokio::select! {
                 () = self.pack_when_idle(quiet_period, &is_idle) => next_change().await?,
                 changed = next_change() => changed?,
             }
-            while timeout(DEBOUNCE, next_change()).await.is_ok() {}
+        }
+    }
+
+    /// Does the work that a turn or a write has left, so as not to wait for it.
+    pub(super) async fn catch_up(&self) {
+        let _packing = self.packing.lock().await;
+        self.in_background(|this| {
+            let mut unstored = Vec::new();
+            this.run(&mut |store| {
+                unstored = store.unstored();
+                Ok(())
+            })?;
+            let stored = unstored.into_iter().map(|(kind, files)| Ok((kind, files.store()?)));
+            let mut stored = stored.collect::<Result<Vec<_>>>()?;
+            this.run(&mut |store| {
+                for (kind, files) in stored.drain(..) {
+                    for (path, file) in files {
+                        store.repo(kind).stats.insert(path, file);
+                    }
+                }
+                store.commit_external_edits();
+                store.repos().try_for_each(|repo| {
+                    repo.save_index();
+                    repo.reopen()
+                })
+            })
+        })
+        .await;
+    }
+
+    /// Finishes what maintenance has not got to, unless something else still has the store.
+    pub async fn close(&self) {
+        self.in_background(|this| {
+            let Ok(mut slot) = this.store.try_lock() else { return Ok(()) };
+            for repo in slot.iter_mut().flat_map(Store::repos).filter(|repo| repo.check_is_idle().is_ok()) {
+                if repo.clean_at.is_none() {
+                    repo.commit_external()?;
+                }
+                repo.save_index();
+            }
+            Ok(())
+        })
+        .await;
+    }
+
+    /// Unlike `with`, this does not count as a use of the store, which would bring maintenance on again.
+    async fn in_background(&self, work: impl FnOnce(&Self) -> Result<()> + Send + 'static) {
+        let this = self.clone();
+        if let Err(error) = blocking(move || work(&this)).await {
+            tracing::warn!("{} cannot be kept up: {error}", self.dir().display());
         }
     }
 
@@ -64,6 +116,8 @@ impl MemFs {
             tokio::time::sleep(quiet_period).await;
         }
         let _packing = self.packing.lock().await;
+        // git would stop at a damaged object.
+        self.in_background(|this| this.run(&mut |store| store.check().map(drop))).await;
         for dir in &self.dirs {
             let mut git = crate::base::config::Environment::of_process().command("nice");
             git.args([

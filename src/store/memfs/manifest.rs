@@ -3,7 +3,8 @@
 use git2::Oid;
 use serde::{Deserialize, Serialize};
 
-use super::repo::{Author, Repo};
+use super::repo::Repo;
+use super::signing::Author;
 use crate::base::disk;
 use crate::base::protocol::{AgentId, Result};
 

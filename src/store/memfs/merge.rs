@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use git2::{Delta, DiffFindOptions, ErrorCode, FileFavor, MergeFileInput, MergeFileOptions, Oid};
 
 use super::folders::{CONFLICTS, JOURNAL};
+use super::objects::Batch;
 use super::repo::Repo;
 use super::snapshot::{self, Blob, Snapshot};
 use super::{INBOX, LEDGER, MANIFEST};
@@ -48,8 +49,10 @@ impl Repo {
             conflicts.extend(self.renamed_and_edited(base, ours, theirs)?);
             conflicts.extend(self.renamed_and_edited(base, theirs, ours)?);
         }
-        let tree = snapshot::write(&self.git, &files)?;
-        let merge = self.sign_as_owner(&self.git, "Merge another device's changes", tree, &[ours, theirs])?;
+        let mut batch = Batch::new(&self.git, 0)?;
+        let tree = snapshot::write(&self.git, &mut batch, &files)?;
+        batch.finish()?;
+        let merge = self.sign_as_owner("Merge another device's changes", tree, &[ours, theirs])?;
         Ok((merge, conflicts))
     }
 

@@ -3,51 +3,70 @@
 mod advance;
 mod bundle;
 mod changes;
+mod delta;
 mod document;
 mod external_edits;
 mod folders;
 mod forget;
 mod frontmatter;
 mod history;
+mod index;
+mod locks;
 mod maintenance;
 mod manifest;
 mod merge;
+mod objects;
 mod outside;
+mod overview;
 mod pack;
+mod pack_check;
+mod pack_writer;
 mod path;
+mod purge;
 mod rebase;
-mod recover;
+mod repair;
 mod replica;
 mod repo;
 mod rewrite;
+mod rewrite_trees;
 mod rules;
+mod salvage;
+mod scan;
+mod signing;
 mod snapshot;
 mod source;
 mod store;
+mod store_history;
 mod trailers;
+mod tree;
 mod trust;
+mod walk;
 mod warnings;
-mod watch;
 mod withhold;
+mod work_tree;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 pub use bundle::{bundle, init_scratch};
 pub use document::Document;
-pub use folders::{INBOX, LEDGER, PRIVATE};
+pub use folders::{INBOX, LEDGER, PRIVATE, TASKS};
 pub use forget::may_be_forgotten_whole;
 use manifest::MANIFEST;
 pub use manifest::Manifest;
 pub use path::{MemPath, folder};
-pub use repo::{Author, Repo, Signer};
+pub use repair::reports as repair_reports;
+pub use repo::Repo;
 pub use rules::{Edit, MAX_FILE_BYTES};
+pub use signing::{Author, Signer};
 pub use store::{RepoKind, Store};
+use tokio::sync::Notify;
 pub use withhold::in_old_private_folder;
+pub use work_tree::MAX_STORED_BYTES;
 
 use crate::base::folder::Folder;
 use crate::base::nervous::{Event, EventBus};
-use crate::base::protocol::{AgentId, Result};
+use crate::base::protocol::{AgentId, Error, Result};
 use crate::base::sync::{Locked, blocking};
 
 /// The paths and contents of a new agent's memory files.
@@ -75,14 +94,17 @@ pub struct MemFs {
     signer: Signer,
     event_bus: EventBus,
     store: Arc<Mutex<Option<Store>>>,
-    /// This lock is held while git repacks, since a repack during a purge would keep the purged objects.
+    /// Tells maintenance that the store is in use.
+    used: Arc<Notify>,
+    /// This lock is held while objects are written without the store's own, as by `git repack`. A purge at the same
+    /// time would miss them.
     pub packing: Arc<tokio::sync::Mutex<()>>,
 }
 
 impl MemFs {
     pub fn new(folder: &Folder, signer: Signer, event_bus: EventBus) -> Self {
         let dirs = RepoKind::ALL.map(|repo_kind| repo_kind.dir(folder, &signer.agent));
-        Self { dirs, signer, event_bus, store: Arc::default(), packing: Arc::default() }
+        Self { dirs, signer, event_bus, store: Arc::default(), used: Arc::default(), packing: Arc::default() }
     }
 
     pub fn signer(&self) -> &Signer {
@@ -99,26 +121,50 @@ impl MemFs {
     }
 
     /// Runs `work` with exclusive access to the store, and publishes an event for each changed repository.
+    ///
+    /// If `work` meets damage, that is repaired. `work` then runs again, unless it has committed something.
     pub async fn with<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&mut Store) -> Result<T> + Send + 'static,
+        work: impl FnMut(&mut Store) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let this = self.clone();
         blocking(move || this.with_blocking(work)).await
     }
 
-    pub fn with_blocking<T>(&self, work: impl FnOnce(&mut Store) -> Result<T>) -> Result<T> {
+    pub fn with_blocking<T>(&self, mut work: impl FnMut(&mut Store) -> Result<T>) -> Result<T> {
+        let mut value = None;
+        let result = self.run(&mut |store| work(store).map(|done| value = Some(done)));
+        self.used.notify_one();
+        result.map(|()| value.unwrap_or_else(|| unreachable!("the work has succeeded")))
+    }
+
+    /// This is not generic, so that it is compiled once and not for each caller.
+    fn run(&self, work: &mut dyn FnMut(&mut Store) -> Result<()>) -> Result<()> {
         let mut slot = self.store.locked();
         let store = match &mut *slot {
             Some(store) => store,
-            empty => empty.insert(Store::open(&self.dirs, &self.signer)?),
+            empty => empty.insert(Store::open(&self.dirs, &self.signer).map_err(Error::into_failed)?),
         };
-        let before = store.revisions()?;
-        let result = work(store);
+        if store.repos().any(|repo| repo.has_lost_its_branch()) {
+            store.repair().map_err(Error::into_failed)?;
+        }
+        let before = store.revisions().map_err(Error::into_failed)?;
+        let mut result = work(store);
+        if matches!(result, Err(Error::Repository(_))) {
+            let has_committed = store.revisions().is_ok_and(|after| after != before);
+            match store.repair() {
+                Ok(true) if !has_committed => result = work(store),
+                Ok(_) => {}
+                Err(error) => tracing::warn!("{} cannot be repaired: {error}", self.dir().display()),
+            }
+        }
+        if store.take_repaired() {
+            self.event_bus.publish(&Event::Damage);
+        }
         for commit in store.revisions().into_iter().flatten().filter(|after| !before.contains(after)) {
             self.event_bus.publish(&Event::Memory { agent: self.signer.agent.clone(), commit });
         }
-        result
+        result.map_err(Error::into_failed)
     }
 }
 

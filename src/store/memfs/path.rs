@@ -28,7 +28,7 @@ impl MemPath {
 
     /// Parses a path from git or the file system. Returns `None` unless it is already a valid memory path.
     pub fn existing(path: &str) -> Option<Self> {
-        Self::parse(path).ok().filter(|parsed| parsed.0 == path)
+        is_note(path).then(|| Self(path.to_owned()))
     }
 
     pub fn as_str(&self) -> &str {
@@ -49,6 +49,19 @@ impl fmt::Display for MemPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)
     }
+}
+
+/// Whether `MemPath::parse` would take this path as it is. It allocates nothing, since it is asked of every file.
+pub fn is_note(path: &str) -> bool {
+    let first = path.split('/').next().unwrap_or_default();
+    path.len() <= MAX_LENGTH
+        && path.strip_suffix(".md").is_some()
+        && !path.starts_with(|c: char| c == '~' || c.is_whitespace())
+        && (first == super::PRIVATE || !first.eq_ignore_ascii_case(super::PRIVATE))
+        && !path.contains(|c: char| c.is_control() || c == '\\')
+        && path.as_bytes().split(|byte| *byte == b'/').enumerate().all(|(depth, part)| {
+            depth < super::snapshot::MAX_DEPTH && part.first().is_some_and(|first| *first != b'.')
+        })
 }
 
 /// Validates a folder path in memory, and strips its outer slashes. `""` means all of memory.
@@ -76,4 +89,16 @@ pub fn folder(typed: &str) -> Result<String> {
 fn invalid_path(typed: &str, reason: &str) -> Error {
     let typed = crate::base::text::headline(typed, 80);
     Error::InvalidArgument(format!("{typed:?} is not a memory path: {reason}. Write it as FOLDER/NAME.md"))
+}
+
+#[cfg(test)]
+#[test]
+fn a_note_is_a_path_that_parses_to_itself() {
+    let [deepest, longest] = ["a/".repeat(63) + "b.md", "a".repeat(237) + ".md"];
+    let edges = [format!("a/{deepest}"), format!("a{longest}"), deepest, longest];
+    let seeds = ["a/b.md", "private/a.md", "Private/a.md", " ~a/.b/c\\.md", "/a//./b.md "];
+    let check =
+        |path: &str| assert_eq!(is_note(path), MemPath::parse(path).is_ok_and(|it| it.0 == path), "{path:?}");
+    edges.iter().map(String::as_str).for_each(check);
+    crate::testing::fuzz::run_on_text(2000, &seeds, check);
 }

@@ -1,14 +1,11 @@
 //! Merges the history that the devices of an encrypted sync share. The result always descends from it, so that
 //! only this device's own commits have to be sent.
 
-use std::collections::HashMap;
-
 use git2::Oid;
 
 use super::advance::OldHistory;
-use super::replica::by_origin;
 use super::repo::Repo;
-use super::rewrite::Rewriter;
+use super::rewrite::{Rewrite, by_origin};
 use crate::base::protocol::{Conflict, Result};
 use crate::base::scrub::Scrub;
 
@@ -23,7 +20,7 @@ impl Repo {
         if self.contains(shared) {
             return Ok(Vec::new());
         }
-        if self.clean_at != Some(self.tip()?) || self.is_busy() {
+        if self.clean_at != Some(self.tip()?) || self.check_is_idle().is_err() {
             self.commit_external()?;
         }
         self.advance_to_merge(self.tip()?, shared, OldHistory::Kept)
@@ -35,18 +32,20 @@ impl Repo {
         self.commit_external()?;
         for scrub in unsent {
             let dropped = self.files_to_delete(shared, scrub)?;
-            shared = self.with_packed_writes(|git| {
-                Rewriter::new(self, git, scrub).dropping(&dropped).history(shared, &HashMap::new())
-            })?;
+            shared = self.rewrite(shared, &Rewrite { dropped, ..Rewrite::without(scrub) })?;
         }
-        let replay = |ours| {
-            self.with_packed_writes(|git| {
-                Rewriter::new(self, git, &Scrub::default()).history(ours, &by_origin(git, shared, None)?)
-            })
-        };
+        let replay = |ours| self.replay(ours, shared, &Scrub::default());
         let ours = self.tip()?.map(replay).transpose()?;
         let is_rewritten = !unsent.is_empty() || ours != self.tip()?;
         self.advance_to_merge(ours, shared, if is_rewritten { OldHistory::Purged } else { OldHistory::Kept })
+    }
+
+    /// Rewrites `ours` without the phrases, on top of those of its commits that `theirs` has a version of.
+    pub(super) fn replay(&self, ours: Oid, theirs: Oid, scrub: &Scrub) -> Result<Oid> {
+        self.rewrite(
+            ours,
+            &Rewrite { grafts: by_origin(&self.git, theirs, None)?, ..Rewrite::without(scrub) },
+        )
     }
 
     fn advance_to_merge(&mut self, ours: Option<Oid>, shared: Oid, old: OldHistory) -> Result<Vec<Conflict>> {

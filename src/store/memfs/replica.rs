@@ -3,16 +3,19 @@
 //! The phrase itself is never sent. An epoch's commit records its length, and a device infers the phrase from
 //! its own copy of the history, at the places where the other copy has a mark.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use git2::{Oid, Repository};
 
 use super::advance::OldHistory;
+use super::objects::DryRun;
 use super::repo::Repo;
-use super::rewrite::{self, EPOCH_TRAILER, Rewriter, oldest_first, origin};
-use super::snapshot;
+use super::rewrite::{Rewrite, by_origin, oldest_first};
+use super::rewrite_trees::TreeRewriter;
+use super::snapshot::{self, Blob, Changes, Snapshot};
+use super::trailers::{EPOCH_TRAILER, REPAIR_TRAILER, free_text, origin, trailers};
 use crate::base::protocol::{Conflict, Result};
 use crate::base::scrub::{MARK, Scrub};
 
@@ -52,7 +55,7 @@ impl Repo {
     /// Maps the id of each epoch that `tip` has and `seen` lacks to the lengths of its phrases.
     fn epochs_in(&self, tip: Oid, seen: Oid) -> Result<BTreeMap<String, Vec<usize>>> {
         let epoch = |id: Oid| {
-            let trailer = rewrite::trailer(&self.git.find_commit(id).ok()?, EPOCH_TRAILER)?;
+            let trailer = trailers(&self.git.find_commit(id).ok()?, EPOCH_TRAILER).pop()?;
             let (name, lengths) = trailer.split_once(' ')?;
             Some((name.to_owned(), lengths.split(' ').filter_map(|length| length.parse().ok()).collect()))
         };
@@ -64,28 +67,22 @@ impl Repo {
     pub fn learn(&self, theirs: Oid, lengths: &[usize], scrub: &mut Scrub) -> Result<bool> {
         let Some(ours) = self.tip()? else { return Ok(true) };
         let counterparts = by_origin(&self.git, theirs, Some(ours))?;
-        self.with_packed_writes(|git| {
-            let mut rewriter = Rewriter::new(self, git, scrub);
-            for id in oldest_first(git, ours, Some(theirs))? {
-                let one = git.find_commit(id)?;
-                let Some(other) = counterparts.get(&origin(&one)) else { continue };
-                let other = git.find_commit(*other)?;
-                let trees = [one.tree_id(), other.tree_id()];
-                if !trees_match(git, &mut rewriter, trees)? {
-                    self.learn_from_files(trees, lengths, scrub)?;
-                    rewriter = Rewriter::new(self, git, scrub);
-                }
-                scrub.learn(
-                    rewrite::free_text(&one).as_bytes(),
-                    rewrite::free_text(&other).as_bytes(),
-                    lengths,
-                );
-                if !trees_match(git, &mut rewriter, trees)? {
-                    return Ok(false);
-                }
+        let git = &self.git;
+        for id in oldest_first(git, ours, Some(theirs))? {
+            let one = git.find_commit(id)?;
+            let Some(other) = counterparts.get(&origin(&one)) else { continue };
+            let other = git.find_commit(*other)?;
+            let trees = [one.tree_id(), other.tree_id()];
+            let did_match = trees_match(git, scrub, trees)?;
+            if !did_match {
+                self.learn_from_files(trees, lengths, scrub)?;
             }
-            Ok(true)
-        })
+            scrub.learn(free_text(&one).as_bytes(), free_text(&other).as_bytes(), lengths);
+            if !did_match && !trees_match(git, scrub, trees)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     fn learn_from_files(&self, [one, other]: [Oid; 2], lengths: &[usize], scrub: &mut Scrub) -> Result<()> {
@@ -127,15 +124,16 @@ impl Repo {
             OldHistory::Purged
         };
         if old_history == OldHistory::Purged {
-            self.forget_in_other_refs(scrub, &[])?;
-            (ours, theirs) = self.with_packed_writes(|git| {
-                let mut rewriter = Rewriter::new(self, git, scrub);
-                if epochs.ours.is_empty() {
-                    return Ok((rewriter.history(ours, &by_origin(git, theirs, None)?)?, theirs));
-                }
-                let ours = rewriter.history(ours, &HashMap::new())?;
-                Ok((ours, rewriter.history(theirs, &by_origin(git, ours, None)?)?))
-            })?;
+            self.rewrite_other_refs(&Rewrite::without(scrub))?;
+            if epochs.ours.is_empty() {
+                ours = self.replay(ours, theirs, scrub)?;
+            } else {
+                ours = self.rewrite(ours, &Rewrite::without(scrub))?;
+                theirs = self.replay(theirs, ours, scrub)?;
+            }
+        } else if self.has_repair(ours, theirs)? {
+            // The other side still has what was lost here.
+            ours = self.replay(ours, theirs, scrub)?;
         }
         let (merged, conflicts) = self.merge(ours, theirs)?;
         if old_history == OldHistory::Purged || Some(merged) != self.tip()? {
@@ -143,21 +141,27 @@ impl Repo {
         }
         Ok(conflicts)
     }
+
+    fn has_repair(&self, tip: Oid, seen: Oid) -> Result<bool> {
+        let is_repair =
+            |id| self.git.find_commit(id).is_ok_and(|it| !trailers(&it, REPAIR_TRAILER).is_empty());
+        Ok(oldest_first(&self.git, tip, Some(seen))?.into_iter().any(is_repair))
+    }
 }
 
 /// Whether two trees are equal after scrubbing. `_` in names is ignored, since which of two colliding names
 /// gets that prefix depends on the order of the phrases.
-fn trees_match(git: &Repository, rewriter: &mut Rewriter<'_>, [one, other]: [Oid; 2]) -> Result<bool> {
-    let files = |tree| -> Result<BTreeSet<_>> {
-        let all = snapshot::of_tree(git, tree)?.into_iter();
-        Ok(all.map(|(path, blob)| (path.to_string_lossy().replace('_', ""), blob.id)).collect())
+fn trees_match(git: &Repository, scrub: &Scrub, trees: [Oid; 2]) -> Result<bool> {
+    let (rewrite, mut sink) = (Rewrite::without(scrub), DryRun);
+    let mut rewriter = TreeRewriter::new(git, &rewrite, &mut sink)?;
+    let mut scrubbed = |files: Snapshot| -> Result<BTreeSet<_>> {
+        let file = |(path, Blob { id, .. }): (PathBuf, Blob)| {
+            let mut name = rewriter.path(&path);
+            name.retain(|byte| *byte != b'_');
+            Ok((name, rewriter.versions(&path, false, &[id])?.remove(&id).flatten().unwrap_or(id)))
+        };
+        files.into_iter().map(file).collect()
     };
-    let one = rewriter.tree(one, 0)?;
-    let other = rewriter.tree(other, 0)?;
-    Ok(one == other || files(one)? == files(other)?)
-}
-
-/// Maps the original id of each commit that `tip` has and `seen` lacks to its current id.
-pub(super) fn by_origin(git: &Repository, tip: Oid, seen: Option<Oid>) -> Result<HashMap<Oid, Oid>> {
-    oldest_first(git, tip, seen)?.into_iter().map(|id| Ok((origin(&git.find_commit(id)?), id))).collect()
+    let Changes { old, new, .. } = Changes::of_trees(git, trees.map(Some))?;
+    Ok(scrubbed(old)? == scrubbed(new)?)
 }

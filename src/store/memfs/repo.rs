@@ -1,97 +1,81 @@
 //! The git repository under memory: signed, durable commits that leave the work tree clean.
 
-use std::borrow::Cow;
 use std::cell::RefCell;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::PermissionsExt;
+use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Once};
+use std::sync::Once;
 
-use git2::build::TreeUpdateBuilder;
 use git2::{
-    Commit, ErrorCode, FileMode, ObjectType, Oid, Repository, RepositoryInitOptions, Signature, Time,
+    Commit, ErrorClass, ErrorCode, FileMode, ObjectType, Oid, Repository, RepositoryInitOptions,
     TreeWalkMode, TreeWalkResult,
 };
 
+use super::index::StatCache;
+use super::objects::{self, Batch};
 use super::outside::OutsideFiles;
-use super::recover;
-use super::trailers::{OUTSIDE_TRAILER, TURN_TRAILER};
-use crate::base::clock::Clock;
-use crate::base::disk::{self, At};
-use crate::base::identity::Seed;
-use crate::base::mask::Mask;
-use crate::base::protocol::{AgentId, Error, Result, TurnId};
+use super::overview::Overview;
+use super::signing::{Author, Signer};
+use super::work_tree::WorkTree;
+use super::{locks, repair, snapshot};
+use crate::base::disk;
+use crate::base::protocol::{Error, Result};
 use crate::base::sync::delay_exit;
-
-/// The namespace that `git verify-commit` expects of an SSH signature.
-pub const GIT_SIGNATURES: &str = "git";
-pub const OWNER: &str = "owner@souveraine.local";
-/// The email suffix of every commit author that the service creates.
-pub const DOMAIN: &str = "@souveraine.local";
-
-/// The agent that a memory belongs to. Its seed signs every commit, whoever the author is.
-#[derive(Clone)]
-pub struct Signer {
-    pub agent: AgentId,
-    pub seed: Arc<Seed>,
-    pub clock: Clock,
-    /// Masks secrets before they reach a commit.
-    pub mask: Mask,
-}
-
-/// Who made a change.
-#[derive(Debug, Clone, PartialEq)]
-pub enum Author {
-    Owner,
-    /// An agent. `outside` lists the sources of the outside text that its turn had read.
-    Agent {
-        name: String,
-        turn: Option<TurnId>,
-        outside: Vec<String>,
-    },
-}
 
 pub struct Repo {
     pub(super) git: Repository,
-    dir: PathBuf,
-    signer: Signer,
-    /// Set when another git process had locked the index during a commit. The next commit updates it.
-    index_is_stale: bool,
+    pub(super) files: WorkTree,
+    pub(super) signer: Signer,
+    pub(super) stats: StatCache,
+    pub(super) overview: Overview,
     /// The last commit that the work tree was seen to match.
     pub(super) clean_at: Option<Tip>,
     /// The cache of files written after outside text, loaded on first use.
     pub(super) outside: RefCell<OutsideFiles>,
+    /// Whether damage has been set aside that `MemFs` has not yet announced.
+    pub(super) was_repaired: bool,
 }
 
 /// The last commit, or `None` before the first.
 type Tip = Option<Oid>;
 
+impl From<&git2::Error> for Error {
+    fn from(error: &git2::Error) -> Self {
+        let message = format!("memory's git repository: {}", error.message());
+        match error.class() {
+            ErrorClass::Os | ErrorClass::NoMemory | ErrorClass::Indexer => Self::Failed(message),
+            _ => Self::Repository(message),
+        }
+    }
+}
+
 impl From<git2::Error> for Error {
     fn from(error: git2::Error) -> Self {
-        Self::Failed(format!("memory's git repository: {}", error.message()))
+        (&error).into()
     }
 }
 
 impl Repo {
-    /// Opens or creates the repository, and repairs any damage from a crash.
+    /// Opens or creates the repository, and repairs the damage that is quick to see.
     pub fn open(dir: &Path, signer: Signer) -> Result<Self> {
         configure_libgit2();
         disk::create_dirs(dir)?;
-        recover::remove_crash_leftovers(&dir.join(".git"))?;
-        let git = match Repository::open(dir) {
-            Err(error) if error.code() == ErrorCode::NotFound => create(dir)?,
-            opened => opened?,
-        };
-        recover::repair_head(&git)?;
+        let git_dir = dir.join(".git");
+        locks::remove_stale(&git_dir, std::time::Duration::ZERO)?;
+        let was_repaired = repair::settings(&git_dir)?;
         let mut repo = Self {
-            git,
-            dir: dir.to_owned(),
+            git: open_or_create(dir)?,
+            files: WorkTree { dir: dir.to_owned(), mask: signer.mask.clone() },
             signer,
-            index_is_stale: true,
+            stats: StatCache::default(),
+            overview: Overview::default(),
             clean_at: None,
             outside: RefCell::default(),
+            was_repaired,
         };
         repo.configure()?;
+        if repo.looks_damaged() {
+            repo.repair()?;
+        }
         // Memory is still readable, and the next commit tries again.
         if let Err(error) = repo.finish_advance() {
             tracing::warn!(
@@ -102,13 +86,23 @@ impl Repo {
         Ok(repo)
     }
 
+    /// Opens the repository afresh, which lets go of its packs and of what libgit2 has cached from them.
+    pub(super) fn reopen(&mut self) -> Result<()> {
+        self.git = Repository::open(self.dir())?;
+        Ok(())
+    }
+
     /// Lets a plain `git verify-commit` check our signatures, and keeps derived files out.
-    fn configure(&self) -> Result<()> {
+    pub(super) fn configure(&self) -> Result<()> {
+        let ours = format!("/private/\n/system/dynamic/\n{}*\n*~\n.*.sw?\n.#*\n\\#*#\n", disk::DRAFT_PREFIX);
+        let exclude = self.git.path().join("info/exclude");
+        let old = disk::optional(std::fs::read(&exclude))?.unwrap_or_default();
+        let old = String::from_utf8_lossy(&old);
+        if !ours.lines().all(|rule| old.lines().any(|line| line == rule)) {
+            disk::replace(&exclude, format!("{old}\n{ours}").trim_start())?;
+        }
         let key = self.signer.seed.openssh_public_key();
-        if !self.trusted_keys()?.contains(key) {
-            let ignored =
-                format!("/private/\n/system/dynamic/\n{}*\n*~\n.*.sw?\n.#*\n\\#*#\n", disk::DRAFT_PREFIX);
-            disk::replace(&self.git.path().join("info/exclude"), ignored)?;
+        if !self.trusted_keys()?.contains(key) || self.was_repaired {
             self.set_config("gpg.ssh.allowedSignersFile", ".git/allowed_signers")?;
             self.trust(key)?;
         }
@@ -120,23 +114,13 @@ impl Repo {
     pub(super) fn set_config(&self, key: &str, value: &str) -> Result<()> {
         let file = self.git.path().join("config");
         let copy = self.git.path().join(disk::DRAFT_PREFIX);
-        disk::replace(&copy, disk::read_text(&file)?.unwrap_or_default())?;
+        disk::replace(&copy, disk::optional(std::fs::read(&file))?.unwrap_or_default())?;
         git2::Config::open(&copy)?.set_str(key, value)?;
         Ok(disk::sync(&copy).and_then(|()| disk::relocate(&copy, &file))?)
     }
 
-    /// Fsyncs `objects/`.
-    /// libgit2 syncs each object and its subfolder, but not the creation of that subfolder.
-    pub(super) fn sync_objects(&self) -> Result<()> {
-        Ok(disk::sync(&self.git.path().join("objects"))?)
-    }
-
     pub fn dir(&self) -> &Path {
-        &self.dir
-    }
-
-    pub(super) fn email(&self) -> String {
-        format!("{}{DOMAIN}", self.signer.agent)
+        &self.files.dir
     }
 
     pub fn head(&self) -> Result<Option<Commit<'_>>> {
@@ -147,204 +131,107 @@ impl Repo {
         tip(&self.git)
     }
 
+    /// Returns the last commit's tree.
+    pub(super) fn root(&self) -> Result<Option<Oid>> {
+        Ok(self.head()?.map(|head| head.tree_id()))
+    }
+
+    /// Returns the name of the reference that `HEAD` points to.
+    pub(super) fn branch(&self) -> Result<String> {
+        let head = self.git.find_reference("HEAD")?;
+        Ok(String::from_utf8_lossy(head.symbolic_target_bytes().unwrap_or(b"HEAD")).into_owned())
+    }
+
     /// Whether the last commit holds `content`, with its secrets masked, at `path`.
     pub fn is_committed(&self, path: &str, content: Option<&[u8]>) -> Result<bool> {
-        let tree = self.head()?.map(|head| head.tree()).transpose()?;
-        let committed = tree.and_then(|tree| tree.get_path(path.as_ref()).ok()).map(|entry| entry.id());
-        let Some(content) = content else { return Ok(committed.is_none()) };
-        Ok(committed == Some(Oid::hash_object(ObjectType::Blob, &self.without_secrets(content))?))
+        let committed = snapshot::find(&self.git, self.root()?, path)?.map(|blob| blob.id);
+        let id = |content| objects::id_of(ObjectType::Blob, &self.files.without_secrets(content));
+        Ok(committed == content.map(id).transpose()?)
     }
 
     /// Commits these paths as they are in the work tree. Returns `None` if that changes nothing.
     pub fn commit(&mut self, paths: &[PathBuf], summary: &str, author: &Author) -> Result<Option<Oid>> {
         self.check_is_on_a_branch()?;
-        let _delay = delay_exit();
         let before = self.tip()?;
-        let commit = self.write_commit(paths, summary, author)?;
-        let was_clean = self.clean_at == Some(before);
-        self.clean_at = was_clean.then_some(commit.or(before));
-        // The commit is valid even if the index cannot be updated now.
-        self.index_is_stale = self.update_index(paths).is_err();
+        let commit = if paths.is_empty() { None } else { self.write_commit(paths, summary, author)? };
+        if let Some(commit) = commit {
+            self.move_branch(before, commit, summary)?;
+        }
+        self.clean_at = (self.clean_at == Some(before)).then_some(commit.or(before));
+        self.save_index_if_small();
         Ok(commit)
     }
 
-    fn write_commit(&self, paths: &[PathBuf], summary: &str, author: &Author) -> Result<Option<Oid>> {
-        if paths.is_empty() {
-            return Ok(None);
-        }
-        let parent = self.head()?;
-        let base = match &parent {
-            Some(parent) => parent.tree()?,
-            None => self.git.find_tree(self.git.treebuilder(None)?.write()?)?,
-        };
-        // Apply removals first and separately: a file may have become a folder, or the reverse.
-        let mut removals = TreeUpdateBuilder::new();
-        let mut additions = TreeUpdateBuilder::new();
+    fn write_commit(&mut self, paths: &[PathBuf], summary: &str, author: &Author) -> Result<Option<Oid>> {
+        let mut batch = Batch::new(&self.git, paths.len())?;
+        let mut stored = Vec::new();
         for path in paths {
-            if self.is_present(path) {
-                let (blob, mode) = self.store_blob(path)?;
-                additions.upsert(path, blob, mode);
-            } else if base.get_path(path).is_ok() {
-                removals.remove(path);
-            }
+            let file = match self.files.stat(path) {
+                Some(metadata) if let Some(file) = self.stats.get(path, &metadata) => Some(file),
+                Some(_) => Some(self.files.store(path, &mut batch)?),
+                None => None,
+            };
+            stored.push((path, file));
         }
-        let mut tree = base.clone();
-        if !paths.iter().all(|path| self.is_present(path)) {
-            tree = self.git.find_tree(removals.create_updated(&self.git, &tree)?)?;
+        let blobs = stored.iter().map(|(path, file)| (path.as_path(), file.as_ref().map(|file| file.blob)));
+        let (parent, old) = (self.tip()?, self.root()?);
+        let tree = snapshot::update(&self.git, &mut batch, old, blobs.collect())?;
+        let is_changed = tree != old.map_or_else(|| objects::id_of(ObjectType::Tree, &[]), Ok)?;
+        let commit =
+            is_changed.then(|| self.signer.commit(&mut batch, author, summary, tree, parent.as_slice()));
+        let commit = commit.transpose()?;
+        batch.finish()?;
+        for (path, file) in stored {
+            self.note_file(path, file);
         }
-        tree = self.git.find_tree(additions.create_updated(&self.git, &tree)?)?;
-        if tree.id() == base.id() {
-            return Ok(None);
-        }
-        let (people, message) = self.commit_metadata(summary, author)?;
-        let parent_id = parent.as_ref().map(Commit::id);
-        let id = self.sign(&self.git, &people, &message, tree.id(), parent_id.as_slice())?;
-        self.sync_objects()?;
-        // This fails if the user's `git commit` moved the branch meanwhile, so that commit is not lost.
-        let expected = parent_id.unwrap_or(Oid::ZERO_SHA1);
-        self.git.reference_matching(&recover::branch(&self.git)?, id, true, expected, summary)?;
-        Ok(Some(id))
+        Ok(commit)
     }
 
-    /// Stores a signed commit with this author and committer, without moving any branch.
-    pub(super) fn sign(
-        &self,
-        git: &Repository,
-        [author, committer]: &[Signature<'_>; 2],
-        message: &str,
-        tree: Oid,
-        parents: &[Oid],
-    ) -> Result<Oid> {
-        let parents =
-            parents.iter().map(|id| git.find_commit(*id)).collect::<std::result::Result<Vec<_>, _>>()?;
-        let unsigned = git.commit_create_buffer(
-            author,
-            committer,
-            message,
-            &git.find_tree(tree)?,
-            &parents.iter().collect::<Vec<_>>(),
-        )?;
-        let signature = self.signer.seed.sign(GIT_SIGNATURES, &unsigned)?;
-        Ok(git.commit_signed(&String::from_utf8_lossy(&unsigned), signature.trim_end(), None)?)
-    }
-
-    /// Like `sign`, with the owner as the author.
-    pub(super) fn sign_as_owner(
-        &self,
-        git: &Repository,
-        message: &str,
-        tree: Oid,
-        parents: &[Oid],
-    ) -> Result<Oid> {
-        let (people, message) = self.commit_metadata(message, &Author::Owner)?;
-        self.sign(git, &people, &message, tree, parents)
-    }
-
-    /// Whether git would see a file at `path`. Symlinked folders are not followed.
-    pub(super) fn is_present(&self, path: &Path) -> bool {
-        let kind = |path: &Path| self.dir.join(path).symlink_metadata().map(|meta| meta.file_type());
-        kind(path).is_ok_and(|kind| kind.is_file() || kind.is_symlink())
-            && path.ancestors().skip(1).all(|folder| kind(folder).is_ok_and(|kind| kind.is_dir()))
-    }
-
-    /// Stores a file as a blob, ignoring the user's git settings for line ends. Secrets are masked in the
-    /// blob, but stay in the file.
-    fn store_blob(&self, path: &Path) -> Result<(Oid, FileMode)> {
-        let (content, mode) = self.read(path)?;
-        Ok((self.git.blob(&self.without_secrets(&content))?, mode))
-    }
-
-    /// Returns the content and mode of a work tree file. A symlink's content is its target path.
-    pub(super) fn read(&self, path: &Path) -> Result<(Vec<u8>, FileMode)> {
-        let file = self.dir.join(path);
-        let meta = file.symlink_metadata().at(&file)?;
-        if meta.is_symlink() {
-            return Ok((file.read_link()?.as_os_str().as_bytes().to_vec(), FileMode::Link));
-        }
-        let mode =
-            if meta.permissions().mode() & 0o100 == 0 { FileMode::Blob } else { FileMode::BlobExecutable };
-        Ok((std::fs::read(&file).at(&file)?, mode))
-    }
-
-    pub(super) fn without_secrets<'a>(&self, content: &'a [u8]) -> Cow<'a, [u8]> {
-        // A placeholder would corrupt a binary file, such as an image.
-        if content.contains(&0) { content.into() } else { self.signer.mask.apply_to_bytes(content) }
-    }
-
-    /// Whether the work tree file contains a secret that commits mask.
-    pub(super) fn has_secret(&self, path: &Path) -> bool {
-        self.read(path).is_ok_and(|(content, _)| matches!(self.without_secrets(&content), Cow::Owned(_)))
-    }
-
-    /// Returns a new commit's author and committer, and its message with the trailers.
-    fn commit_metadata(&self, summary: &str, author: &Author) -> Result<([Signature<'static>; 2], String)> {
-        let now = self.signer.clock.now();
-        let when = Time::new(now.timestamp().as_second(), now.offset().seconds() / 60);
-        let (who, message) = match author {
-            Author::Owner => (Signature::new("Owner", OWNER, &when)?, format!("{summary}\n")),
-            Author::Agent { name, turn, outside } => {
-                let turn = turn.as_deref().unwrap_or_default();
-                let sources: Vec<_> =
-                    outside.iter().map(|source| format!("{OUTSIDE_TRAILER}{source}\n")).collect();
-                let sign = |name: &str| Signature::new(name, &self.email(), &when);
-                (
-                    sign(name).or_else(|_| sign("Agent"))?,
-                    format!("{summary}\n\n{TURN_TRAILER}{turn}\n{}", sources.concat()),
-                )
-            }
+    /// Fails if the user's `git commit` has moved the branch meanwhile, so that commit is not lost.
+    pub(super) fn move_branch(&mut self, from: Tip, to: Oid, why: &str) -> Result<()> {
+        let branch = self.branch()?;
+        let try_move = || {
+            let _delay = delay_exit();
+            self.git.reference_matching(&branch, to, true, from.unwrap_or(Oid::ZERO_SHA1), why).map(drop)
         };
-        Ok(([who, Signature::new("Souveraine", &self.email(), &when)?], message))
-    }
-
-    /// Rebuilds the index after the branch has moved other than by a commit.
-    pub(super) fn reset_index(&mut self) {
-        self.index_is_stale = true;
-        self.refresh_index(&[]);
-    }
-
-    /// Updates the index for files that were checked out. That records their sizes and times, without which each
-    /// search for external edits would read them all.
-    pub(super) fn refresh_index(&mut self, paths: &[PathBuf]) {
-        let _delay = delay_exit();
-        self.index_is_stale = self.update_index(paths).is_err();
-    }
-
-    /// Updates git's index.
-    /// With a stale one, git shows false changes and the user's `git commit` reverts ours.
-    fn update_index(&self, paths: &[PathBuf]) -> Result<()> {
-        let mut index = recover::index(&self.git)?;
-        if let Some(head) = self.head()?
-            && (self.index_is_stale || index.is_empty())
-        {
-            index.read_tree(&head.tree()?)?;
-        }
-        for path in paths {
-            if !self.is_present(path) {
-                index.remove_path(path)?;
-            } else if self.has_secret(path) {
-                // `add_path` would store the file with its secret unmasked.
-                if let Some(head) = self.head()? {
-                    index.read_tree(&head.tree()?)?;
-                }
-            } else {
-                index.add_path(path)?;
+        match try_move() {
+            Err(error) if error.code() == ErrorCode::Locked => {
+                locks::remove_stale(self.git.path(), locks::LONGEST_HELD)?;
+                try_move()?;
             }
+            moved => moved?,
         }
-        Ok(index.write()?)
+        self.stats.is_unsaved = true;
+        Ok(())
+    }
+
+    /// Stores a commit by the owner, without moving any branch.
+    pub(super) fn sign_as_owner(&self, message: &str, tree: Oid, parents: &[Oid]) -> Result<Oid> {
+        let mut batch = Batch::new(&self.git, 0)?;
+        let commit = self.signer.commit(&mut batch, &Author::Owner, message, tree, parents)?;
+        batch.finish().map(|()| commit)
+    }
+
+    /// Stores a pack from elsewhere, after libgit2 has checked each of its objects.
+    pub fn add_pack(&self, pack: &[u8]) -> Result<()> {
+        /// The size of an empty pack: a header and a checksum.
+        const EMPTY: usize = 32;
+        if pack.len() != EMPTY {
+            let objects = self.git.odb()?;
+            let mut writer = objects.packwriter()?;
+            writer.write_all(pack)?;
+            writer.commit()?;
+        }
+        Ok(())
     }
 
     /// Returns every committed file in `folder`, sorted.
     pub fn files(&self, folder: &str) -> Result<Vec<(String, Oid)>> {
-        let Some(root) = self.head()?.map(|head| head.tree()).transpose()? else { return Ok(Vec::new()) };
-        let (tree, prefix) = if folder.is_empty() {
-            (root, String::new())
-        } else if let Ok(entry) = root.get_path(folder.as_ref())
-            && entry.kind() == Some(ObjectType::Tree)
-        {
-            (self.git.find_tree(entry.id())?, format!("{folder}/"))
-        } else {
+        let found = snapshot::find(&self.git, self.root()?, folder)?.filter(|it| it.is(FileMode::Tree));
+        let Some(tree) = found.map(|it| self.git.find_tree(it.id)).transpose()? else {
             return Ok(Vec::new());
         };
+        let prefix = if folder.is_empty() { String::new() } else { format!("{folder}/") };
         let mut files = Vec::new();
         tree.walk(TreeWalkMode::PreOrder, |dir, entry| {
             if let (Some(ObjectType::Blob), Ok(name)) = (entry.kind(), str::from_utf8(entry.name_bytes())) {
@@ -356,7 +243,11 @@ impl Repo {
     }
 }
 
-fn create(dir: &Path) -> Result<Repository> {
+pub fn open_or_create(dir: &Path) -> Result<Repository> {
+    match Repository::open(dir) {
+        Err(error) if error.code() == ErrorCode::NotFound => {}
+        opened => return Ok(opened?),
+    }
     let git = Repository::init_opts(
         dir,
         RepositoryInitOptions::new().initial_head("main").external_template(false),
@@ -365,10 +256,11 @@ fn create(dir: &Path) -> Result<Repository> {
     Ok(git)
 }
 
+/// It reads only references, and no object.
 pub fn tip(git: &Repository) -> Result<Option<Oid>> {
-    match git.head() {
-        Err(error) if error.code() == ErrorCode::UnbornBranch => Ok(None),
-        head => Ok(Some(head?.peel_to_commit()?.id())),
+    match git.refname_to_id("HEAD") {
+        Err(error) if error.code() == ErrorCode::NotFound => Ok(None),
+        id => Ok(Some(id?)),
     }
 }
 
@@ -377,6 +269,8 @@ pub fn configure_libgit2() {
     ONCE.call_once(|| {
         // Its object cache would grow to 256 MiB. This call also initialises the library.
         git2::opts::enable_caching(false);
+        // As in git, zlib's checksum guards each read. Hashing the object again would take longer than the read.
+        git2::opts::strict_hash_verification(false);
         // libgit2 syncs nothing unless told to, and git2 has no wrapper for the switch.
         #[expect(unsafe_code)]
         // SAFETY: this option takes one C int, and is set before any repository is open.

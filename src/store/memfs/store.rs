@@ -5,16 +5,19 @@ use std::fs;
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 
+use super::external_edits::Unstored;
 use super::folders::{CONFLICTS, INBOX, LEDGER, PRIVATE};
-use super::repo::{Author, Repo, Signer};
+use super::repo::Repo;
 use super::rules::{self, Edit, MAX_FILE_BYTES};
-use super::watch::Watch;
+use super::signing::{Author, Signer};
+use super::work_tree::MAX_STORED_BYTES;
 use super::{Document, MemPath};
 use crate::base::disk::{self, At};
 use crate::base::folder::Folder;
 use crate::base::mask::Mask;
-use crate::base::protocol::{AgentId, Change, Error, MemoryFile, Provenance, Result};
+use crate::base::protocol::{AgentId, Error, MemoryFile, Provenance, Result};
 use crate::base::text;
+use crate::store::watch::Watch;
 
 /// One of the three repositories.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -62,7 +65,7 @@ impl Store {
         let subconscious = open(subconscious)?;
         let mut store = Self { main, private, subconscious, mask: signer.mask.clone(), watch: None };
         // Without a watch, each check for external edits scans every file.
-        store.watch = Watch::new(store.repos().map(|repo| repo.dir().to_owned()).collect()).ok();
+        store.watch = Watch::recursive(store.repos().map(|repo| repo.dir().to_owned()).collect()).ok();
         store.commit_external_edits();
         Ok(store)
     }
@@ -77,25 +80,64 @@ impl Store {
         self.main.dir()
     }
 
-    /// Commits external edits, with the owner as their author.
+    /// Commits external edits, with the owner as their author. Large files are left for maintenance.
     pub fn commit_external_edits(&mut self) {
-        let touched = self.watch.as_mut().and_then(Watch::touched);
-        for repo in self.repos() {
-            if repo.is_clean_given(touched.as_ref()) || repo.is_busy() {
-                continue;
-            }
-            // The files are there either way, so this must not stop a turn.
-            if let Err(error) = repo.commit_external() {
+        let is_watched = self.watch.is_some();
+        for repo in self.edited_repos() {
+            let committed = match repo.commit_external_quickly() {
+                Err(Error::Repository(_)) => repo.repair().and_then(|_| repo.commit_external_quickly()),
+                committed => committed,
+            };
+            // The files are there either way, so this must not stop a turn. A conflict is with the user's own git.
+            if let Err(error @ (Error::Failed(_) | Error::Repository(_))) = committed {
                 tracing::warn!("edits in {} cannot be committed: {error}", repo.dir().display());
+            }
+            // Maintenance runs only with a watch.
+            if !is_watched {
+                repo.save_index();
             }
         }
     }
 
+    /// Returns the external edits that are too large to store while holding the lock.
+    pub(super) fn unstored(&mut self) -> Vec<(RepoKind, Unstored)> {
+        self.edited_repos().for_each(drop);
+        let unstored = |kind| {
+            let repo = Some(self.repo(kind))
+                .filter(|repo| repo.clean_at.is_none() && repo.check_is_idle().is_ok())?;
+            Some((kind, repo.unstored().ok()??))
+        };
+        RepoKind::ALL.into_iter().filter_map(unstored).collect()
+    }
+
+    fn edited_repos(&mut self) -> impl Iterator<Item = &mut Repo> {
+        let touched = self.watch.as_mut().and_then(Watch::touched);
+        self.repos().filter_map(move |repo| (!repo.is_clean_given(touched.as_ref())).then_some(repo))
+    }
+
+    /// Reads every history, and repairs what is damaged. Returns whether anything was.
+    pub(super) fn repair(&mut self) -> Result<bool> {
+        let has_repaired = self.repos().try_fold(false, |any, repo| Result::Ok(repo.repair()? || any))?;
+        if has_repaired {
+            self.commit_external_edits();
+        }
+        Ok(has_repaired)
+    }
+
+    /// Like `repair`, but it reads the histories only if one of their files looks damaged.
+    pub fn check(&mut self) -> Result<bool> {
+        let looks_damaged = self.repos().any(|repo| repo.has_damaged_files());
+        Ok(looks_damaged && self.repair()?)
+    }
+
+    pub(super) fn take_repaired(&mut self) -> bool {
+        self.repos().map(|repo| std::mem::take(&mut repo.was_repaired)).fold(false, |any, it| any | it)
+    }
+
     /// Returns the last commit of each repository.
     pub fn revisions(&self) -> Result<[String; 3]> {
-        let head =
-            |repo: &Repo| repo.head().map(|head| head.map(|head| head.id().to_string()).unwrap_or_default());
-        Ok([head(&self.main)?, head(&self.private)?, head(&self.subconscious)?])
+        let tip = |repo: &Repo| repo.tip().map(|tip| tip.map(|id| id.to_string()).unwrap_or_default());
+        Ok([tip(&self.main)?, tip(&self.private)?, tip(&self.subconscious)?])
     }
 
     /// Returns every file in `folder` with its blob id.
@@ -185,38 +227,6 @@ impl Store {
         self.locate(path).ok()?.metadata().ok()?.modified().ok()?.try_into().ok()
     }
 
-    /// Returns the newest changes to one file, or to the main and private repositories.
-    pub fn log(&self, path: Option<&MemPath>, limit: usize) -> Result<Vec<Change>> {
-        if let Some(path) = path {
-            let (repo, inner) = self.repo_of(path);
-            return repo.log(Some(inner), limit);
-        }
-        // Interleave by time, but keep each history's own order even if the clock was wrong.
-        let mut private = self.private.log(None, limit)?.into_iter().peekable();
-        let mut changes = Vec::new();
-        for change in self.main.log(None, limit)? {
-            changes.extend(std::iter::from_fn(|| private.next_if(|other| other.time >= change.time)));
-            changes.push(change);
-        }
-        Ok(changes.into_iter().chain(private).take(limit).collect())
-    }
-
-    /// Returns the lines that the owner added to a file after `time`.
-    pub fn owners_lines(&self, path: &MemPath, time: jiff::Timestamp) -> Result<Vec<String>> {
-        let (repo, inner) = self.repo_of(path);
-        repo.owners_lines(inner, time)
-    }
-
-    /// Returns a file's text as it was before `time`, and a time at which it was so.
-    pub fn text_before(
-        &self,
-        path: &MemPath,
-        time: jiff::Timestamp,
-    ) -> Result<Option<(jiff::Timestamp, String)>> {
-        let (repo, inner) = self.repo_of(path);
-        repo.text_before(inner, time)
-    }
-
     /// Applies and commits an edit durably. Returns the commit, or `None` if nothing changed.
     pub fn edit(&mut self, path: &MemPath, edit: &Edit, author: &Author) -> Result<Option<String>> {
         let old = self.bytes(path)?;
@@ -259,43 +269,6 @@ impl Store {
         }
     }
 
-    /// Reverts one commit with a new commit, keeping later changes.
-    pub fn revert(&mut self, commit: &str, author: &Author) -> Result<String> {
-        self.commit_external_edits();
-        let commit = &self.current_id(commit);
-        let repo = self.repo_with(commit)?;
-        repo.check_is_on_a_branch()?;
-        let (summary, files) = repo.revert_changes(commit)?;
-        for (path, content) in &files {
-            write_or_remove(&repo.dir().join(path), content.as_deref())?;
-        }
-        let paths: Vec<_> = files.into_iter().map(|(path, _)| path).collect();
-        let reverted = repo.commit(&paths, &format!("Revert \"{summary}\""), author)?;
-        reverted
-            .map(|id| id.to_string())
-            .ok_or_else(|| Error::Conflict("that change is already undone".into()))
-    }
-
-    /// Returns the files of the main repository that a commit changed.
-    pub fn changed_by(&mut self, commit: &str) -> Result<Vec<MemPath>> {
-        let commit = self.current_id(commit);
-        let (_, files) = self.main.revert_changes(&commit)?;
-        Ok(files.iter().filter_map(|(path, _)| MemPath::existing(path.to_str()?)).collect())
-    }
-
-    /// Returns a commit's current id, which differs if `memory forget` has rewritten it.
-    fn current_id(&mut self, commit: &str) -> String {
-        if self.repos().any(|repo| repo.has_commit(commit)) {
-            return commit.to_owned();
-        }
-        self.repos().find_map(|repo| repo.rewritten(commit)).unwrap_or_else(|| commit.to_owned())
-    }
-
-    /// Returns a commit's changes as a unified diff.
-    pub fn diff(&mut self, commit: &str) -> Result<String> {
-        self.repo_with(commit)?.diff(commit)
-    }
-
     pub fn repo(&mut self, repo_kind: RepoKind) -> &mut Repo {
         match repo_kind {
             RepoKind::Main => &mut self.main,
@@ -312,17 +285,12 @@ impl Store {
         }
     }
 
-    fn repos(&mut self) -> impl Iterator<Item = &mut Repo> {
+    pub(super) fn repos(&mut self) -> impl Iterator<Item = &mut Repo> {
         [&mut self.main, &mut self.private, &mut self.subconscious].into_iter()
     }
 
-    fn repo_with(&mut self, commit: &str) -> Result<&mut Repo> {
-        let missing = || Error::NotFound(format!("memory has no commit {commit:?}; `memory log` lists them"));
-        self.repos().find(|repo| repo.has_commit(commit)).ok_or_else(missing)
-    }
-
     /// Returns the repository that holds a path, and the path inside it.
-    fn repo_of<'a>(&self, path: &'a MemPath) -> (&Repo, &'a str) {
+    pub(super) fn repo_of<'a>(&self, path: &'a MemPath) -> (&Repo, &'a str) {
         match RepoKind::of(path.as_str().as_ref()).0 {
             RepoKind::Private => (&self.private, &path.as_str()[PRIVATE.len() + 1..]),
             RepoKind::Subconscious => (&self.subconscious, path.as_str()),
@@ -332,6 +300,9 @@ impl Store {
 
     fn bytes(&self, path: &MemPath) -> Result<Option<Vec<u8>>> {
         let file = self.locate(path)?;
+        if file.metadata().is_ok_and(|file| file.len() > MAX_STORED_BYTES) {
+            return Err(Error::Failed(format!("{path}: it is over 50 MiB, which is too large for memory")));
+        }
         Ok(disk::optional(fs::read(&file)).at(&file)?)
     }
 
@@ -362,7 +333,7 @@ impl Store {
     }
 }
 
-fn write_or_remove(file: &Path, content: Option<&[u8]>) -> Result<()> {
+pub(super) fn write_or_remove(file: &Path, content: Option<&[u8]>) -> Result<()> {
     match content {
         Some(content) => disk::replace(file, content)?,
         None => remove_with_folders(file)?,

@@ -1,9 +1,20 @@
 //! The lines at the end of a commit's message that say where the change came from.
 
-use git2::Commit;
+use git2::{Commit, Oid};
+
+use super::signing::DOMAIN;
 
 pub const TURN_TRAILER: &str = "Turn: ";
 pub const OUTSIDE_TRAILER: &str = "Outside-text: ";
+/// A file that was written after outside text, in a commit that a repair could not keep. It holds a JSON array of
+/// the path and the source.
+pub const OUTSIDE_FILE_TRAILER: &str = "Outside-file: ";
+/// A rewritten commit's original id, by which devices match their histories.
+pub const WAS_TRAILER: &str = "Was: ";
+/// Marks a `memory forget`. It holds an id and the length of each phrase.
+pub const EPOCH_TRAILER: &str = "Epoch: ";
+/// Marks a repair that has rewritten the history. It holds the number of objects that were lost.
+pub const REPAIR_TRAILER: &str = "Lost-objects: ";
 
 pub fn outside_sources(commit: &Commit<'_>) -> Vec<String> {
     trailers(commit, OUTSIDE_TRAILER)
@@ -12,4 +23,28 @@ pub fn outside_sources(commit: &Commit<'_>) -> Vec<String> {
 pub fn trailers(commit: &Commit<'_>, name: &str) -> Vec<String> {
     let message = String::from_utf8_lossy(commit.message_bytes());
     message.lines().filter_map(|line| line.strip_prefix(name)).map(str::to_owned).collect()
+}
+
+/// Returns the id that a commit had before any rewrite.
+pub fn origin(commit: &Commit<'_>) -> Oid {
+    trailers(commit, WAS_TRAILER).pop().and_then(|id| id.parse().ok()).unwrap_or(commit.id())
+}
+
+/// Returns the free text of a commit: its message, and any author or committer that is not the service's.
+pub fn free_text(commit: &Commit<'_>) -> String {
+    let people = [commit.author(), commit.committer()].map(|who| {
+        let [name, email] = [who.name_bytes(), who.email_bytes()].map(String::from_utf8_lossy);
+        if email.ends_with(DOMAIN) { String::new() } else { format!("{name} <{email}>") }
+    });
+    format!("{}\n{}\n", split(commit).0, people.join("\n"))
+}
+
+/// Splits a commit message into its free text and the trailers that hold only ids and numbers.
+pub fn split(commit: &Commit<'_>) -> (String, Vec<String>) {
+    let message = String::from_utf8_lossy(commit.message_bytes());
+    let is_id_trailer = |line: &&str| {
+        [TURN_TRAILER, WAS_TRAILER, EPOCH_TRAILER, REPAIR_TRAILER].iter().any(|name| line.starts_with(name))
+    };
+    let (trailers, prose): (Vec<_>, Vec<_>) = message.lines().partition(is_id_trailer);
+    (prose.join("\n").trim_end().to_owned(), trailers.into_iter().map(str::to_owned).collect())
 }

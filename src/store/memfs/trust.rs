@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use git2::Oid;
 
-use super::repo::{GIT_SIGNATURES, Repo};
+use super::repo::Repo;
+use super::signing::GIT_SIGNATURES;
 use crate::base::protocol::{Result, UnknownSigner};
 use crate::base::{disk, identity};
 
@@ -18,7 +19,7 @@ impl Repo {
 
     pub fn trust(&self, key: &str) -> Result<()> {
         let known = disk::read_text(&self.signers_file())?.unwrap_or_default();
-        let line = format!("{} {key}\n", self.email());
+        let line = format!("{} {key}\n", self.signer.email());
         if !known.contains(&line) {
             disk::replace(&self.signers_file(), known + &line)?;
         }
@@ -56,7 +57,7 @@ impl Repo {
         if self.signing_key(tip).is_some() {
             return Ok(());
         }
-        let signed = self.sign_as_owner(&self.git, "Vouch for the commits made with git", tree, &[tip])?;
+        let signed = self.sign_as_owner("Vouch for the commits made with git", tree, &[tip])?;
         self.advance(signed, super::advance::OldHistory::Kept)
     }
 
@@ -78,7 +79,7 @@ impl Repo {
     }
 
     /// Returns the key that signed a commit, if the signature is valid.
-    fn signing_key(&self, commit: Oid) -> Option<String> {
+    pub(super) fn signing_key(&self, commit: Oid) -> Option<String> {
         let (signature, content) = self.git.extract_signature(&commit, None).ok()?;
         identity::signer_of(GIT_SIGNATURES, &content, &signature)
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::folders::{LEDGER, PRIVATE};
-use super::{MAX_FILE_BYTES, MemPath, RepoKind, Store};
+use super::{MAX_FILE_BYTES, MAX_STORED_BYTES, MemPath, RepoKind, Store};
 use crate::base::protocol::Result;
 use crate::base::{disk, text};
 
@@ -17,6 +17,7 @@ struct Omissions {
     misnamed_notes: Vec<String>,
     other_files: Vec<String>,
     large: Vec<String>,
+    too_large: Vec<String>,
     links: Vec<String>,
     uncommitted: Vec<String>,
 }
@@ -50,8 +51,7 @@ impl Store {
                 ));
             }
         }
-        let blocked =
-            RepoKind::ALL.into_iter().filter_map(|kind| self.repo_ref(kind).check_is_on_a_branch().err());
+        let blocked = RepoKind::ALL.into_iter().filter_map(|kind| self.repo_ref(kind).check_is_idle().err());
         warnings.extend(blocked.map(|error| error.to_string()));
         Ok(warnings)
     }
@@ -85,6 +85,7 @@ impl Omissions {
         let is_text = ["md", "markdown", "txt"].iter().any(|end| disk::is_visible_with(path.as_ref(), end));
         let list = match MemPath::existing(&path) {
             _ if file.is_symlink() => &mut self.links,
+            _ if file.len() > MAX_STORED_BYTES => &mut self.too_large,
             _ if !is_committed => &mut self.uncommitted,
             Some(_) if file.len() > MAX_FILE_BYTES as u64 => &mut self.large,
             Some(_) => return,
@@ -100,7 +101,14 @@ impl Omissions {
         let links = "a link in memory is not followed, so its target is neither searched nor backed up \
             (recall.folders in the config searches a folder where it lies)";
         let ignored = "these files in memory are neither searched nor backed up, since git ignores them or has not committed them";
-        [warning(links, &self.links), warning(ignored, &self.uncommitted)].into_iter().flatten()
+        let too_large = "these files are over 50 MiB, which is too large for memory, so they are left alone, and neither searched nor backed up";
+        [
+            warning(too_large, &self.too_large),
+            warning(links, &self.links),
+            warning(ignored, &self.uncommitted),
+        ]
+        .into_iter()
+        .flatten()
     }
 }
 

@@ -3,9 +3,10 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use git2::{Oid, Repository};
+use git2::{ObjectType, Oid, Repository};
 
 use super::advance::OldHistory;
+use super::objects::{Batch, Sink};
 use super::repo::Repo;
 use super::rewrite::oldest_first;
 use super::snapshot::{self, Blob, Snapshot};
@@ -36,9 +37,8 @@ impl Store {
                 .import_as_ref(&format!("{BACKUP_REF_PREFIX}-{:.8}", old.to_string()), &bundle)?;
         }
         let repo = self.repo(repo_kind);
-        let new = repo.with_packed_writes(|git| {
-            Filter { repo, git, private: &private, masked: HashMap::new() }.history(old)
-        })?;
+        let (git, batch) = (&repo.git, Batch::packed(&repo.git)?);
+        let new = Filter { repo, git, batch, private: &private, masked: HashMap::new() }.history(old)?;
         if new != old {
             repo.advance(new, OldHistory::Purged)?;
         }
@@ -84,6 +84,7 @@ impl Repo {
 struct Filter<'a> {
     repo: &'a Repo,
     git: &'a Repository,
+    batch: Batch<'a>,
     private: &'a HashSet<Oid>,
     /// Maps each blob seen so far to its copy with secrets masked.
     masked: HashMap<Oid, Oid>,
@@ -98,7 +99,7 @@ struct FilteredCommit {
 }
 
 impl Filter<'_> {
-    fn history(&mut self, tip: Oid) -> Result<Oid> {
+    fn history(mut self, tip: Oid) -> Result<Oid> {
         let commits = oldest_first(self.git, tip, None)?;
         let former = self.former_paths(&commits)?;
         let mut done = HashMap::<Oid, FilteredCommit>::new();
@@ -128,10 +129,11 @@ impl Filter<'_> {
                 let message = String::from_utf8_lossy(commit.message_bytes());
                 let message = if touches_private { "Change memory\n" } else { &message };
                 let people = [commit.author(), commit.committer()];
-                self.repo.sign(self.git, &people, message, tree, &new_parents)?
+                self.repo.signer.sign(&mut self.batch, &people, message, tree, &new_parents)?
             };
             done.insert(id, FilteredCommit { id: new_id, tree, left_out });
         }
+        self.batch.finish()?;
         Ok(done.get(&tip).map_or(tip, |filtered| filtered.id))
     }
 
@@ -143,7 +145,7 @@ impl Filter<'_> {
             return Ok(paths);
         }
         let mut last = Snapshot::new();
-        let empty = Oid::hash_object(git2::ObjectType::Blob, b"")?;
+        let empty = Oid::hash_object(ObjectType::Blob, b"")?;
         for commit in commits {
             last = snapshot::of(self.git, Some(*commit))?;
             let alike = last.iter().filter(|(_, blob)| blob.id != empty && self.private.contains(&blob.id));
@@ -157,10 +159,11 @@ impl Filter<'_> {
         for Blob { id, .. } in files.values_mut().filter(|blob| blob.is_file()) {
             if !self.masked.contains_key(id) {
                 let content = self.git.find_blob(*id)?;
-                self.masked.insert(*id, self.git.blob(&self.repo.without_secrets(content.content()))?);
+                let masked = self.repo.files.without_secrets(content.content());
+                self.masked.insert(*id, self.batch.write(ObjectType::Blob, &masked)?);
             }
             *id = self.masked[id];
         }
-        snapshot::write(self.git, &files)
+        snapshot::write(self.git, &mut self.batch, &files)
     }
 }

@@ -3,6 +3,7 @@
 //! The index of words only mirrors the files. It catches up before each search, and is rebuilt if it is missing
 //! or damaged. The vectors are kept apart from it, under a hash of their text, so they outlive such a rebuild.
 
+mod backlog;
 mod browse;
 mod corpus;
 mod corrections;
@@ -20,10 +21,11 @@ mod update;
 mod vectors;
 mod words;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use backlog::{Backlog, Scan};
 pub use corpus::Corpus;
 pub use folders::NoteFolder;
 use index::Index;
@@ -31,21 +33,23 @@ pub use query::{DEFAULT_LIMIT, Query};
 pub use relevance::{Relevance, has_subject};
 use scope::Scope;
 use tokio::sync::Mutex;
-use update::{Backlog, Scan};
 pub use vectors::{Coverage, Embedding, Unembedded};
 use vectors::{Similarities, VectorFile};
 pub use words::{excerpt, shared_terms};
 
 use crate::base::protocol::{AgentId, ConversationId, Error, Hit, Result};
+use crate::base::sync::Locked;
 
-/// How much is indexed while the lock is held. A turn waits for at most this much.
-const BATCH_BYTES: usize = 2 << 20;
+/// How much is indexed while the lock is held. Another agent's turn waits for at most this much.
+const BATCH_BYTES: usize = 512 << 10;
 
 /// Every method blocks on disk I/O.
 pub struct Recall {
     database: PathBuf,
     /// Tokio's lock is fair, so a search gets in between two batches of a long update.
     state: Mutex<State>,
+    /// The agents whose index is in the middle of a long update. Their turns do not wait for the lock.
+    behind: std::sync::Mutex<HashSet<AgentId>>,
 }
 
 #[derive(Default)]
@@ -57,7 +61,7 @@ struct State {
 
 impl Recall {
     pub fn new(database: PathBuf) -> Self {
-        Self { database, state: Mutex::default() }
+        Self { database, state: Mutex::default(), behind: std::sync::Mutex::default() }
     }
 
     /// Indexes a batch of words, after a scan of every file if `rescans`. Returns how many sources remain.
@@ -104,6 +108,9 @@ impl Recall {
         meaning: Option<&Embedding>,
         relevance: &Relevance,
     ) -> Result<Option<Vec<Hit>>> {
+        if self.behind.locked().contains(corpus.agent()) {
+            return Ok(None);
+        }
         let similarities = self.similarities(corpus, meaning);
         self.with_index(corpus, |index, backlog| {
             if backlog.advance(index, corpus, Scan::KnownChanges, BATCH_BYTES)? > 0 {
@@ -163,6 +170,7 @@ impl Recall {
     pub fn clear(&self) -> io::Result<()> {
         let mut state = self.state.blocking_lock();
         *state = State::default();
+        self.behind.locked().clear();
         Index::delete(&self.database)
     }
 
@@ -216,6 +224,11 @@ impl Recall {
             tracing::warn!("rebuilding the search index after an error: {error}");
             Index::delete(&self.database)?;
             result = state.run(&self.database, corpus.agent(), &work);
+        }
+        if result.is_ok() && state.backlogs.get(corpus.agent()).is_some_and(|backlog| backlog.len() > 0) {
+            self.behind.locked().insert(corpus.agent().clone());
+        } else {
+            self.behind.locked().remove(corpus.agent());
         }
         Ok(result?)
     }

@@ -1,4 +1,4 @@
-//! Brings the index of words up to date with the files, in batches.
+//! Compares the index of words with the files, and adds and removes sources.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
@@ -9,7 +9,7 @@ use super::corpus::Corpus;
 use super::index::{AgentNumber, CONVERSATION, Error, FILE, Id, Index, MEMORY, SKILL, SOURCE_SPAN};
 use super::passage::{Note, Passage};
 use super::{folders, vectors, words};
-use crate::base::protocol::{ConversationId, Provenance};
+use crate::base::protocol::{self, ConversationId, Provenance};
 use crate::base::text;
 use crate::store::memfs::{Document, MemPath, Store};
 use crate::store::skills;
@@ -19,28 +19,6 @@ const SESSION_GAP: i64 = 2 * 3600 * 1000;
 /// What a source costs to index besides its text, as bytes of text.
 const SOURCE_BYTES: usize = 1024;
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Scan {
-    Everything,
-    /// Only memory, and the conversations in which the service has written. That takes next to no time.
-    KnownChanges,
-}
-
-/// The sources that one agent's index lacks. A source that has changed is removed at once, so the index can
-/// lack text, but never holds text that is gone.
-#[derive(Default)]
-pub struct Backlog {
-    has_scanned: bool,
-    /// The memory commits that have been scanned.
-    revisions: String,
-    /// The stamp of each note, by its path.
-    memory: BTreeMap<MemPath, String>,
-    files: BTreeMap<String, String>,
-    conversations: Vec<ConversationId>,
-    /// Whether a note of memory could not be read, and should be tried again.
-    has_failed: bool,
-}
-
 pub fn remove_conversation(index: &Index, corpus: &Corpus, id: &ConversationId) -> Result<(), Error> {
     let transaction = index.database.unchecked_transaction()?;
     Update { index, corpus, agent: index.agent(corpus.agent())?, budget: 0 }
@@ -48,95 +26,40 @@ pub fn remove_conversation(index: &Index, corpus: &Corpus, id: &ConversationId) 
     Ok(transaction.commit()?)
 }
 
-impl Backlog {
-    /// Scans for changes, and indexes about `budget` bytes. Returns how many sources remain.
-    pub fn advance(
-        &mut self,
-        index: &Index,
-        corpus: &Corpus,
-        scan: Scan,
-        budget: usize,
-    ) -> Result<usize, Error> {
-        let transaction = index.database.unchecked_transaction()?;
-        let mut update = Update { index, corpus, agent: index.agent(corpus.agent())?, budget };
-        let changed = corpus.conversations.take_changed();
-        if scan == Scan::Everything || !self.has_scanned {
-            self.conversations = update.scan_conversations()?;
-            self.files = update.scan_folders()?;
-            update.skills()?;
-            self.has_scanned = true;
-            if std::mem::take(&mut self.has_failed) {
-                self.revisions.clear();
-            }
-        } else {
-            self.conversations.extend(changed);
-        }
-        corpus.memory.with_blocking(|store| Ok(self.advance_memory(&mut update, store)))??;
-        while update.budget > 0
-            && let Some(id) = self.conversations.pop()
-        {
-            if !update.conversation(&id)? {
-                self.conversations.push(id);
-            }
-        }
-        while update.budget > 0
-            && let Some((path, stamp)) = self.files.pop_first()
-        {
-            update.file(&path, &stamp)?;
-        }
-        transaction.commit()?;
-        Ok(self.memory.len() + self.conversations.len() + self.files.len())
-    }
-
-    fn advance_memory(&mut self, update: &mut Update<'_>, store: &mut Store) -> Result<(), Error> {
-        store.commit_external_edits();
-        let revisions = store.revisions()?.join(" ");
-        let number = update.agent.0;
-        let indexed: String = update
-            .index
-            .value("SELECT revisions FROM agents WHERE number = ?", [number])?
-            .unwrap_or_default();
-        let scanned = if self.revisions.is_empty() { &indexed } else { &self.revisions };
-        if *scanned != revisions {
-            update.scan_memory(store, scanned, &mut self.memory)?;
-        }
-        self.revisions = revisions;
-        while update.budget > 0
-            && let Some((path, blob)) = self.memory.pop_first()
-        {
-            self.has_failed |= !update.note(store, &path, &blob)?;
-        }
-        let complete = if self.memory.is_empty() && !self.has_failed { &self.revisions } else { "" };
-        if complete != indexed {
-            update
-                .index
-                .execute("UPDATE agents SET revisions = ? WHERE number = ?", params![complete, number])?;
-        }
-        Ok(())
-    }
+pub struct Update<'a> {
+    pub index: &'a Index,
+    pub corpus: &'a Corpus,
+    pub agent: AgentNumber,
+    /// How many more bytes this batch may index.
+    pub budget: usize,
 }
 
-struct Update<'a> {
-    index: &'a Index,
-    corpus: &'a Corpus,
-    agent: AgentNumber,
-    /// How many more bytes this batch may index.
-    budget: usize,
+/// The notes to look at, each with its blob's id.
+pub enum Notes {
+    /// A deleted one has no id.
+    Changed(Vec<(MemPath, Option<String>)>),
+    All(Vec<(MemPath, String)>),
+}
+
+impl Notes {
+    pub fn since(store: &Store, revisions: &str) -> protocol::Result<Self> {
+        let changes = store.changes_since(&revisions.split(' ').collect::<Vec<_>>());
+        changes.map_or_else(|| store.versions("").map(Self::All), |changes| Ok(Self::Changed(changes)))
+    }
 }
 
 impl Update<'_> {
-    /// Adds the notes that have changed since the commits `since` to `backlog`.
-    fn scan_memory(
-        &self,
-        store: &Store,
-        since: &str,
-        backlog: &mut BTreeMap<MemPath, String>,
-    ) -> Result<(), Error> {
-        let Some(changes) = store.changes_since(&since.split(' ').collect::<Vec<_>>()) else {
-            let all = store.versions("")?.into_iter().map(|(path, blob)| (path.to_string(), blob));
-            let changed = self.remove_stale(MEMORY, all.collect())?.into_iter();
-            *backlog = changed.filter_map(|(path, blob)| Some((MemPath::existing(&path)?, blob))).collect();
-            return Ok(());
+    /// Adds to `backlog` those of `notes` that the index lacks.
+    pub fn scan_memory(&self, notes: Notes, backlog: &mut BTreeMap<MemPath, String>) -> Result<(), Error> {
+        let changes = match notes {
+            Notes::Changed(changes) => changes,
+            Notes::All(all) => {
+                let all = all.into_iter().map(|(path, blob)| (path.to_string(), blob));
+                let changed = self.remove_stale(MEMORY, all.collect())?.into_iter();
+                *backlog =
+                    changed.filter_map(|(path, blob)| Some((MemPath::existing(&path)?, blob))).collect();
+                return Ok(());
+            }
         };
         for (path, blob) in changes {
             if let Some((source, _)) = self.source(MEMORY, path.as_str())? {
@@ -148,7 +71,7 @@ impl Update<'_> {
         Ok(())
     }
 
-    fn scan_folders(&self) -> Result<BTreeMap<String, String>, Error> {
+    pub fn scan_folders(&self) -> Result<BTreeMap<String, String>, Error> {
         let notes = self.corpus.folders.iter().flat_map(|folder| folder.list().notes);
         self.remove_stale(
             FILE,
@@ -157,7 +80,7 @@ impl Update<'_> {
     }
 
     /// Returns the conversations that have changed, the newest first.
-    fn scan_conversations(&self) -> Result<Vec<ConversationId>, Error> {
+    pub fn scan_conversations(&self) -> Result<Vec<ConversationId>, Error> {
         let mut known = self.stamps(CONVERSATION)?;
         let mut changed = Vec::new();
         for id in self.corpus.conversations.ids()?.into_iter().rev() {
@@ -187,7 +110,7 @@ impl Update<'_> {
     }
 
     /// Indexes the names and descriptions of the user's skills.
-    fn skills(&mut self) -> Result<(), Error> {
+    pub fn skills(&mut self) -> Result<(), Error> {
         let skills =
             skills::of_user(&self.corpus.skills).into_iter().filter(|(_, skill)| !skill.is_on_request);
         let lines = skills.filter_map(|(name, skill)| {
@@ -202,25 +125,29 @@ impl Update<'_> {
     }
 
     /// Returns whether the note could be read.
-    fn note(&mut self, store: &Store, path: &MemPath, blob: &str) -> Result<bool, Error> {
-        let (Ok(Some(text)), Ok(provenance)) = (store.read_if_there(path), store.provenance(path)) else {
+    pub fn note(&mut self, path: &MemPath, blob: &str) -> Result<bool, Error> {
+        let read = |store: &mut Store| {
+            Ok((store.read_if_there(path)?, store.provenance(path)?, store.modified(path)))
+        };
+        let Ok((Some(text), provenance, modified)) = self.corpus.memory.with_blocking(read) else {
             return Ok(false);
         };
+        let is_private = provenance.is_private();
         let mut document = Document::parse(&text);
         // A search must not hand the model a skill that it may not use. Such a file is found by its path alone.
         if path.is_in("skills") && document.is_set(skills::ON_REQUEST) {
             document = Document::default();
         }
-        let modified = store.modified(path).unwrap_or_default();
-        let note = Note { path: path.to_string(), document, modified, provenance };
+        let note =
+            Note { path: path.to_string(), document, modified: modified.unwrap_or_default(), provenance };
         let source = self.add(MEMORY, path.as_str(), blob, note.passages(&self.corpus.zone))?;
-        if store.provenance(path)?.is_private() {
+        if is_private {
             self.make_private(source, source)?;
         }
         Ok(true)
     }
 
-    fn file(&mut self, name: &str, stamp: &str) -> Result<(), Error> {
+    pub fn file(&mut self, name: &str, stamp: &str) -> Result<(), Error> {
         let Some((text, modified)) = folders::read(name.as_ref()) else { return Ok(()) };
         let inner =
             self.corpus.folders.iter().find_map(|folder| Path::new(name).strip_prefix(&folder.root).ok());
@@ -235,7 +162,7 @@ impl Update<'_> {
     }
 
     /// Indexes more of a conversation. Returns whether that reached its end.
-    fn conversation(&mut self, id: &ConversationId) -> Result<bool, Error> {
+    pub fn conversation(&mut self, id: &ConversationId) -> Result<bool, Error> {
         let conversations = &self.corpus.conversations;
         let Ok(length) = conversations.path(id).metadata().map(|file| file.len()) else { return Ok(true) };
         let indexed = self.source(CONVERSATION, id)?.map_or(Some(0), |(_, stamp)| stamp.parse().ok());
@@ -334,7 +261,7 @@ impl Update<'_> {
         Ok(())
     }
 
-    fn remove_named(&self, kind: &str, name: &str) -> rusqlite::Result<()> {
+    pub fn remove_named(&self, kind: &str, name: &str) -> rusqlite::Result<()> {
         self.source(kind, name)?.map_or(Ok(()), |(source, _)| self.remove(source))
     }
 

@@ -2,22 +2,20 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
+use std::io::{self, BufRead, BufReader};
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use super::{Lines, newest_first};
+use super::paging::Pager;
+use super::{Lines, newest_first, parse};
 use crate::base::disk::{self, At};
-use crate::base::protocol::{
-    ConversationId, ConversationInfo, Entry, Error, Kind, Object, Pass, Result, TurnId, is_named,
-};
+use crate::base::protocol::{ConversationId, ConversationInfo, Entry, Error, Kind, Pass, Result, is_named};
 use crate::base::sync::Locked;
-use crate::base::text;
+use crate::base::{damage, text};
 use crate::store::blobs::Blobs;
 
 const TITLE_LENGTH: usize = 60;
-const RECENT_FILES: usize = 16;
 /// The marker file, beside an agent's conversations, which says that their entries record provenance.
 pub const FORMAT_FILE: &str = "record-format";
 /// The ids of the deleted conversations, which a later import must not bring back.
@@ -35,6 +33,7 @@ pub struct Conversations {
     incognito: Mutex<BTreeMap<ConversationId, Incognito>>,
     /// The conversations that have gained messages since the search index last asked.
     changed: Mutex<BTreeSet<ConversationId>>,
+    pub(super) pager: Pager,
 }
 
 /// A conversation that is kept in RAM until its client leaves.
@@ -44,17 +43,32 @@ struct Incognito {
     client: String,
 }
 
+/// Returns the conversation whose record this file is.
+pub fn id_of(file: &Path) -> Option<ConversationId> {
+    Some(file.file_name()?.to_str()?.strip_suffix(".jsonl")?.into())
+}
+
 impl Conversations {
     pub fn open(profile_dir: &Path) -> io::Result<Self> {
         let current_file = profile_dir.join("current-conversation");
-        let current = disk::read_text(&current_file)?.map(|id| id.trim().into());
+        let current = disk::optional(std::fs::read(&current_file)).at(&current_file)?;
+        let mut current = current.map(|id| ConversationId::from(text::decode_lossy(&id).trim()));
+        let dir = profile_dir.join("conversations");
+        if current
+            .take_if(|id| id.created().is_none() && !dir.join(format!("{id}.jsonl")).is_file())
+            .is_some()
+        {
+            // A read-only folder must still open.
+            let _ = damage::set_aside(&current_file);
+        }
         Ok(Self {
-            dir: profile_dir.join("conversations"),
+            dir,
             current_file,
             is_upgraded: Mutex::default(),
             current: Mutex::new(current),
             incognito: Mutex::default(),
             changed: Mutex::default(),
+            pager: Pager::default(),
         })
     }
 
@@ -91,6 +105,10 @@ impl Conversations {
 
     pub(super) fn blob_dir(&self, id: &ConversationId) -> PathBuf {
         self.dir.join(format!("{id}.blobs"))
+    }
+
+    pub fn dir(&self) -> &Path {
+        &self.dir
     }
 
     pub fn current(&self) -> Option<ConversationId> {
@@ -186,8 +204,9 @@ impl Conversations {
     }
 
     pub fn deleted(&self) -> io::Result<BTreeSet<ConversationId>> {
-        let lines = disk::read_text(&self.dir.with_file_name(DELETED_FILE))?.unwrap_or_default();
-        Ok(lines.lines().filter_map(|line| serde_json::from_str(line).ok()).collect())
+        let file = self.dir.with_file_name(DELETED_FILE);
+        let lines = disk::optional(std::fs::read(&file)).at(&file)?.unwrap_or_default();
+        Ok(lines.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect())
     }
 
     /// Clears a pass's conversation and returns its id.
@@ -195,57 +214,6 @@ impl Conversations {
     pub fn clear_for(&self, pass: Pass) -> io::Result<ConversationId> {
         let id = ConversationId::of_pass(pass);
         disk::optional(std::fs::remove_file(self.path(&id))).at(&self.path(&id)).map(|_| id)
-    }
-
-    /// Returns the entries from the start of `turn` onward, or none if that turn is gone.
-    pub fn since_turn(&self, id: &ConversationId, turn: &TurnId) -> io::Result<Vec<Entry>> {
-        super::since_turn(&self.path(id), turn)
-    }
-
-    /// See `Record::page`.
-    pub fn page(&self, id: &ConversationId, before: Option<&str>, limit: usize) -> io::Result<Vec<Object>> {
-        super::page(&self.path(id), before, limit)
-    }
-
-    /// Returns the last `count` entries.
-    pub fn newest(&self, id: &ConversationId, count: usize) -> io::Result<Vec<Entry>> {
-        let mut entries = newest_first(&self.path(id))?.take(count).collect::<io::Result<Vec<_>>>()?;
-        entries.reverse();
-        Ok(entries)
-    }
-
-    /// Returns the user's latest message in any recently modified conversation.
-    pub fn last_message(&self) -> io::Result<Option<Entry>> {
-        let mut files: Vec<_> = self.ids()?.iter().map(|id| self.path(id)).collect();
-        files.sort_by_cached_key(|file| std::cmp::Reverse(file.metadata().and_then(|it| it.modified()).ok()));
-        let mut last = Vec::new();
-        // Reminders and thoughts modify a file too, so the newest file need not hold the latest message.
-        for file in files.iter().take(RECENT_FILES) {
-            let is_message = |entry: &io::Result<Entry>| {
-                entry.as_ref().map_or(true, |it| matches!(it.kind, Kind::User { .. }))
-            };
-            last.extend(newest_first(file)?.find(is_message).transpose()?);
-        }
-        Ok(last.into_iter().max_by_key(|entry| entry.time))
-    }
-
-    /// Returns the entries from byte `start` onward, and the offset after the last complete line.
-    pub fn read_from(&self, id: &ConversationId, start: u64) -> io::Result<(Vec<Entry>, u64)> {
-        self.read_part(id, start, u64::MAX)
-    }
-
-    /// Like `read_from`, but stops at the first line's end after `max` bytes.
-    pub fn read_part(&self, id: &ConversationId, start: u64, max: u64) -> io::Result<(Vec<Entry>, u64)> {
-        let path = self.path(id);
-        let mut file = BufReader::new(File::open(&path).at(&path)?);
-        let mut entries = Vec::new();
-        let mut end = file.seek(SeekFrom::Start(start))?;
-        let mut line = Vec::new();
-        while end - start < max && file.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
-            entries.extend(serde_json::from_slice::<Entry>(&line).ok());
-            end += std::mem::take(&mut line).len() as u64;
-        }
-        Ok((entries, end))
     }
 
     pub fn make_current(&self, id: &ConversationId) -> io::Result<()> {
@@ -288,8 +256,7 @@ impl Conversations {
     }
 
     fn all_ids(&self) -> io::Result<Vec<ConversationId>> {
-        let id = |path: PathBuf| Some(path.file_name()?.to_str()?.strip_suffix(".jsonl")?.into());
-        Ok(disk::children(&self.dir)?.into_iter().filter_map(id).collect())
+        Ok(disk::children(&self.dir)?.iter().filter_map(|file| id_of(file)).collect())
     }
 
     /// Describes a conversation even if it is empty.
@@ -309,7 +276,7 @@ impl Conversations {
     fn describe(&self, id: ConversationId) -> io::Result<Option<ConversationInfo>> {
         let path = self.path(&id);
         let lines = BufReader::new(File::open(&path).at(&path)?).split(b'\n').map_while(io::Result::ok);
-        let mut entries = lines.filter_map(|line| serde_json::from_slice::<Entry>(&line).ok());
+        let mut entries = lines.filter_map(|line| parse::entry(&line));
         let first_message = entries.find_map(|entry| match entry.kind {
             Kind::User { text, .. } if text.is_empty() => Some((entry.time, "An attachment".into())),
             Kind::Reflex(run) => Some((entry.time, run.said)),
@@ -320,7 +287,7 @@ impl Conversations {
             _ => None,
         });
         let Some((created, first_message)) = first_message else { return Ok(None) };
-        let last = newest_first::<Entry>(&path)?.next().transpose()?;
+        let last = newest_first(&path)?.next().transpose()?;
         Ok(Some(ConversationInfo {
             title: text::headline(&first_message, TITLE_LENGTH),
             created,

@@ -100,6 +100,12 @@ impl Backwards {
         Ok(Self { unread: file.metadata().at(path)?.len(), file, buffer: Some(Vec::new()) })
     }
 
+    /// Takes the file to end at this offset, unless it is shorter.
+    #[must_use]
+    pub fn ending_at(self, end: u64) -> Self {
+        Self { unread: self.unread.min(end), ..self }
+    }
+
     /// Returns the offset at which the line that was read last begins.
     pub fn offset(&self) -> u64 {
         self.buffer.as_ref().map_or(0, |before| self.unread + before.len() as u64 + 1)

@@ -3,6 +3,9 @@
 mod conversations;
 mod import;
 mod lines;
+mod paging;
+mod parse;
+mod reading;
 mod replica;
 mod upgrade;
 
@@ -11,16 +14,16 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
-pub use conversations::{Conversations, DELETED_FILE, FORMAT_FILE};
+pub use conversations::{Conversations, DELETED_FILE, FORMAT_FILE, id_of};
 pub use import::ForeignConversation;
 pub use lines::{Backwards, Lines};
+pub use reading::LastTurns;
 pub use replica::{Cursor, Merge, Unsent};
-use serde::de::DeserializeOwned;
 
 use crate::base::clock::Clock;
 use crate::base::mask::Mask;
 use crate::base::protocol::{
-    Call, CallResult, Carryover, Entry, Kind, Object, Provenance, TurnId, TurnOutcome, new_id,
+    Call, CallResult, Carryover, Entry, Kind, Provenance, TurnId, TurnOutcome, new_id,
 };
 use crate::base::sync::{Locked, blocking};
 
@@ -105,7 +108,7 @@ impl Record {
         blocking(move || {
             let mut tail = Tail::default();
             let mut first = None;
-            for entry in newest_first::<Entry>(&path)? {
+            for entry in newest_first(&path)? {
                 let entry = entry?;
                 let fits = |view_window| window.is_none_or(|window| window <= view_window);
                 if first.is_none()
@@ -130,12 +133,6 @@ impl Record {
         let path = self.path.clone();
         let turn = turn.to_owned();
         blocking(move || since_turn(&path, &turn)).await
-    }
-
-    /// Returns up to `limit` raw entries before the entry `before`, oldest first, including unknown fields.
-    pub async fn page(&self, before: Option<String>, limit: usize) -> io::Result<Vec<Object>> {
-        let path = self.path.clone();
-        blocking(move || page(&path, before.as_deref(), limit)).await
     }
 }
 
@@ -182,26 +179,13 @@ pub fn masked(entries: Vec<Entry>, mask: &Mask) -> io::Result<Vec<Entry>> {
 }
 
 /// Reads entries from the end. It skips a damaged line, which then loses one entry and not the conversation.
-fn newest_first<T: DeserializeOwned>(
-    path: &Path,
-) -> io::Result<impl Iterator<Item = io::Result<T>> + use<T>> {
-    let parse = |line: io::Result<Vec<u8>>| line.map(|line| serde_json::from_slice(&line).ok()).transpose();
-    Ok(Backwards::open(path)?.filter_map(parse))
-}
-
-fn page(path: &Path, before: Option<&str>, limit: usize) -> io::Result<Vec<Object>> {
-    let mut lines = newest_first::<Object>(path)?;
-    if let Some(before) = before {
-        lines.find(|line| line.as_ref().is_ok_and(|line| line.get("id").is_some_and(|id| id == before)));
-    }
-    let mut page = lines.take(limit).collect::<io::Result<Vec<_>>>()?;
-    page.reverse();
-    Ok(page)
+fn newest_first(path: &Path) -> io::Result<impl Iterator<Item = io::Result<Entry>> + use<>> {
+    Ok(Backwards::open(path)?.filter_map(|line| line.map(|line| parse::entry(&line)).transpose()))
 }
 
 fn since_turn(path: &Path, turn: &TurnId) -> io::Result<Vec<Entry>> {
     let mut entries: Vec<Entry> = Vec::new();
-    for entry in crate::base::disk::optional(newest_first::<Entry>(path))?.into_iter().flatten() {
+    for entry in crate::base::disk::optional(newest_first(path))?.into_iter().flatten() {
         let entry = entry?;
         if entry.turn != *turn && entries.last().is_some_and(|later| later.turn == *turn) {
             break;
@@ -216,7 +200,7 @@ fn since_turn(path: &Path, turn: &TurnId) -> io::Result<Vec<Entry>> {
 fn unfinished_turn(path: &Path) -> io::Result<(Vec<Entry>, Option<Entry>)> {
     let mut entries = Vec::<Entry>::new();
     let mut last_end = None;
-    for entry in newest_first::<Entry>(path)? {
+    for entry in newest_first(path)? {
         let entry = entry?;
         let is_earlier = entries.first().is_some_and(|newest| newest.turn != entry.turn);
         if matches!(entry.kind, Kind::Unknown(_)) {

@@ -73,8 +73,14 @@ async fn types_and_fields_of_a_later_release_are_kept() {
          {{\"id\":\"2\",{stamp},\"type\":\"dream\",\"of\":\"sheep\"}}"
     ));
     let record = fixture.open().await;
-    let page = record.page(None, 10).await.unwrap();
-    assert_eq!((page.len(), &page[0]["mood"], &page[1]["of"]), (2, &7.into(), &"sheep".into()));
+    let page = paging::Pager::default().page(&fixture.path, None, 10).unwrap();
+    assert_eq!((page.len(), &page[0]["mood"], &page[2]["of"]), (3, &7.into(), &"sheep".into()));
+    assert!(
+        page[1]["text"]
+            .as_str()
+            .unwrap()
+            .starts_with("A damaged entry is left out here. It is at byte 101 of")
+    );
     assert!(matches!(kinds(&record, None).await[..], [Kind::Finished { .. }, Kind::Unknown(_)]));
 }
 
@@ -88,9 +94,15 @@ async fn pages_walk_back_through_lines_longer_than_a_read() {
         .await
         .unwrap();
 
-    let page = record.page(Some(written[2].id.clone()), 5).await.unwrap();
+    let pager = paging::Pager::default();
+    let page = pager.page(&fixture.path, Some(&written[2].id), 5).unwrap();
     assert_eq!(page.iter().map(|line| line["text"].as_str().unwrap()).collect::<Vec<_>>(), texts[..2]);
-    assert_eq!(record.page(None, 1).await.unwrap()[0]["text"], texts[2]);
+    let mut before = None;
+    for entry in written.iter().rev() {
+        assert_eq!(pager.page(&fixture.path, before, 1).unwrap()[0]["id"], entry.id);
+        before = Some(&entry.id);
+    }
+    assert!(pager.page(&fixture.path, before, 1).unwrap().is_empty());
 }
 
 #[tokio::test]

@@ -45,6 +45,17 @@ impl<'a> Page<'a> {
         self.select(items, json_id).map(|page| Json(page.into()))
     }
 
+    /// Whether the page lies within `newest`, which is the end of the list, oldest first. `older` and `newer`
+    /// name the cursors on either side of the page.
+    pub fn is_within(&self, newest: &[Value], [older, newer]: [&str; 2]) -> bool {
+        let find = |key| self.params.get(key).map(|id| newest.iter().position(|item| json_id(item) == id));
+        match (find(older), find(newer)) {
+            (Some(found), _) => found.is_some(),
+            (None, Some(found)) => found.is_some_and(|end| end >= self.limit),
+            (None, None) => newest.len() >= self.limit,
+        }
+    }
+
     /// Returns up to `limit` of the items between the cursors: the first ones, or the last if `takes_last`.
     pub fn between_cursors<T>(
         &self,

@@ -184,6 +184,23 @@ impl Composer {
     }
 }
 
+impl Turn {
+    /// Records those of these notices that the window does not have yet.
+    pub(super) async fn tell_once(&self, mut notices: Vec<String>) -> io::Result<()> {
+        let log = &mut *self.log.lock().await;
+        notices.retain(|text| is_new(text, &log.tail().entries));
+        if notices.is_empty() {
+            return Ok(());
+        }
+        self.append_to(
+            log,
+            &Provenance::default(),
+            notices.into_iter().map(|text| Kind::Notice { text }).collect(),
+        )
+        .await
+    }
+}
+
 fn clipped_notice(unread: &[Kind], clip: usize) -> Option<String> {
     let is_clipped = |kind: &Kind| matches!(kind, Kind::User { text, .. } | Kind::Outside { text, .. } if text.len() > clip);
     unread.iter().any(is_clipped).then(|| {

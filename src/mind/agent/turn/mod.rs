@@ -264,9 +264,10 @@ impl Turn {
         Ok(())
     }
 
-    pub async fn history(&self, before: Option<String>, limit: usize) -> io::Result<History> {
-        let log = self.log.lock().await;
-        let entries = log.record.page(before, limit).await?;
+    /// Reads a page of the record while the turn writes nothing, so that the page and the turn's state agree.
+    pub async fn history(&self, page: impl Future<Output = Result<Vec<Object>>>) -> Result<History> {
+        let _log = self.log.lock().await;
+        let entries = page.await?;
         let running = Some((self.id.clone(), self.stream.locked().clone()));
         Ok(History { conversation: self.conversation.clone(), entries, running })
     }

@@ -93,17 +93,23 @@ impl Turn {
     }
 }
 
-/// Fills in the content of the request's pictures.
-pub async fn load(request: &mut Request, blobs: &Blobs) -> io::Result<()> {
+/// Fills in the content of the request's pictures. Returns a notice for each one that is lost.
+pub async fn load(request: &mut Request, blobs: &Blobs) -> io::Result<Vec<String>> {
+    let mut notices = Vec::new();
     for message in &mut request.messages {
         let Message::User { text, pictures } = message else { continue };
         for Picture { blob, .. } in std::mem::take(pictures) {
             let (blobs, name) = (blobs.clone(), blob.sha256.clone());
-            match blocking(move || blobs.get(&name)).await? {
-                Some(bytes) => pictures.push(Picture { blob, base64: BASE64_STANDARD.encode(bytes).into() }),
-                None => text.extend(["\n", MISSING]),
-            }
+            let Some(bytes) = blocking(move || blobs.get(&name)).await? else {
+                text.extend(["\n", MISSING]);
+                let name = &blob.sha256;
+                notices.push(format!(
+                    "The picture {name:.12} is damaged or missing. To have it seen, attach it again."
+                ));
+                continue;
+            };
+            pictures.push(Picture { blob, base64: BASE64_STANDARD.encode(bytes).into() });
         }
     }
-    Ok(())
+    Ok(notices)
 }

@@ -31,7 +31,7 @@ pub async fn prepare(agent: &Arc<Agent>, turn: &Arc<Turn>, run: RunTurn) -> Resu
         store.commit_external_edits();
         let skills = find_skills(&skills_dir, &memory_dir, &path_policy);
         let instructions = reads_instructions.then(|| ProjectInstructions::find(&path_policy)).flatten();
-        Ok((cache.listing(store, snapshot)?, prompt::system_files(store)?, skills, instructions))
+        Ok((cache.listing(store, snapshot.as_ref())?, prompt::system_files(store)?, skills, instructions))
     };
     let (listing, mut system, mut skills, instructions) = agent.memory.with(read).await?;
     if let Some(name) = prompt::show_one_name(&mut system, &profile) {

@@ -144,11 +144,8 @@ impl<'a> Steps<'a> {
         Box::pin(self.recall()).await?;
         let new_inputs = self.composer.compose(turn, &model.id, gate).await?;
         state.read_raised_hand |= new_inputs.contains(&Kind::RaisedHand);
-        pictures::load(
-            &mut self.composer.request,
-            &self.agent.records.conversations.blobs(&turn.conversation),
-        )
-        .await?;
+        let blobs = self.agent.records.conversations.blobs(&turn.conversation);
+        turn.tell_once(pictures::load(&mut self.composer.request, &blobs).await?).await?;
 
         let mut reply = Reply::default();
         reply.may_be_empty = turn.pass().is_some();

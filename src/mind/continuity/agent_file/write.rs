@@ -32,7 +32,7 @@ impl Continuity {
         let mut messages = Vec::new();
         let mut private_conversations = 0;
         for id in &ids {
-            match agent.entries_for_others(id).await? {
+            match agent.turns_for_others(id, usize::MAX).await?.entries {
                 entries if record::provenance(&entries).is_private() => private_conversations += 1,
                 entries => messages.extend(messages_of(&entries, id)),
             }

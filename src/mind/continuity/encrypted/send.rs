@@ -179,6 +179,13 @@ impl EncryptedSync<'_> {
         for (repo_kind, name) in REPOSITORIES {
             let base = state.shared.tip(name).filter(|_| !is_snapshot);
             if let Some(tip) = next.tip(name).filter(|tip| Some(*tip) != base) {
+                // A repair may have dropped the shared history, which the whole log brings back.
+                let has_base = move |store: &mut Store| {
+                    Ok(base.is_none_or(|base| store.repo(repo_kind).has_object(base)))
+                };
+                if !self.agent.memory.with(has_base).await? {
+                    return Err(Fault::Gap);
+                }
                 outgoing
                     .packs
                     .push((name, self.agent.memory.pack(&settings.environment, repo_kind, tip, base).await?));

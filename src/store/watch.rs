@@ -1,4 +1,4 @@
-//! Tracks changed memory files with inotify, so that a turn need not scan them all.
+//! Tracks changed files with inotify, so that a turn or a search need not scan them all.
 //!
 //! The kernel queues an event before the call that caused it returns, so no completed save is missed.
 
@@ -12,13 +12,19 @@ use inotify::{EventMask, Inotify, WatchDescriptor, WatchMask};
 pub struct Watch {
     inotify: Inotify,
     roots: Vec<PathBuf>,
+    is_recursive: bool,
     /// The watched folders, or `None` while some folder may lack a watch.
     folders: Option<HashMap<WatchDescriptor, PathBuf>>,
 }
 
 impl Watch {
-    pub fn new(roots: Vec<PathBuf>) -> io::Result<Self> {
-        Ok(Self { inotify: Inotify::init()?, roots, folders: None })
+    /// Watches these work trees, with all their folders but `.git`.
+    pub fn recursive(roots: Vec<PathBuf>) -> io::Result<Self> {
+        Ok(Self { inotify: Inotify::init()?, roots, is_recursive: true, folders: None })
+    }
+
+    pub fn flat(dir: PathBuf) -> io::Result<Self> {
+        Ok(Self { is_recursive: false, ..Self::recursive(vec![dir])? })
     }
 
     /// Returns a file descriptor that becomes readable when a watched file changes.
@@ -54,9 +60,9 @@ impl Watch {
         let names = WatchMask::CREATE | WatchMask::DELETE | WatchMask::MOVE | WatchMask::MOVE_SELF;
         folders
             .insert(self.inotify.watches().add(dir, content | names | WatchMask::ONLYDIR)?, dir.to_owned());
-        for entry in std::fs::read_dir(dir)? {
+        for entry in self.is_recursive.then(|| std::fs::read_dir(dir)).transpose()?.into_iter().flatten() {
             let entry = entry?;
-            if entry.file_name() != ".git" && entry.file_type()?.is_dir() {
+            if entry.file_type()?.is_dir() && entry.file_name() != ".git" {
                 self.add(&entry.path(), folders)?;
             }
         }

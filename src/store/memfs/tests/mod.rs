@@ -1,5 +1,5 @@
 use std::fs;
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use super::*;
 use crate::base::clock::Clock;
@@ -58,6 +58,16 @@ impl Fixture {
         assert_eq!(self.git("status --porcelain"), "");
         self.git("verify-commit HEAD");
         self.git("fsck --no-reflogs --connectivity-only HEAD");
+    }
+
+    /// Starts a git that runs until it is dropped, as the user's does while its editor is open.
+    fn running_git(&self) -> std::process::ChildStdin {
+        let mut git = Command::new("git");
+        git.current_dir(self.file("")).args(["cat-file", "--batch"]).stdin(Stdio::piped());
+        let mut git = git.stdout(Stdio::null()).spawn().unwrap();
+        let input = git.stdin.take().unwrap();
+        std::thread::spawn(move || git.wait());
+        input
     }
 
     fn empty_object(&self, name: &str) {
@@ -164,7 +174,7 @@ fn no_path_or_link_leads_out_of_memory() {
         assert!(memory.edit(&agent(), path, &write("x")).is_err(), "{path}");
         assert!(MemPath::parse(path).and_then(|path| memory.store.read(&path)).is_err(), "{path}");
     }
-    assert_eq!(fs::read_dir(memory.home.path().join("seed")).unwrap().count(), 2);
+    assert_eq!(fs::read_dir(memory.home.path().join("seed")).unwrap().count(), 3);
 }
 
 #[test]
@@ -211,6 +221,7 @@ fn a_power_cut_in_mid_commit_loses_no_text() {
 fn a_failed_commit_leaves_the_file_as_it_was() {
     let mut memory = Fixture::new();
     memory.write("a", "first");
+    let _git = memory.running_git();
     fs::write(memory.file(".git/refs/heads/main.lock"), "").unwrap();
     assert!(memory.edit(&agent(), "a", &write("second")).is_err());
     assert_eq!(memory.body("a"), "first\n");
@@ -219,6 +230,7 @@ fn a_failed_commit_leaves_the_file_as_it_was() {
 #[test]
 fn the_index_catches_up_after_another_git_held_it() {
     let mut memory = Fixture::new();
+    let _git = memory.running_git();
     fs::write(memory.file(".git/index.lock"), "").unwrap();
     memory.write("a", "first");
     fs::remove_file(memory.file(".git/index.lock")).unwrap();
@@ -272,6 +284,8 @@ async fn memory_is_packed_only_once_the_machine_is_idle() {
     for number in 0..1500 {
         fs::write(memory.file(&format!("{number}.md")), number.to_string()).unwrap();
     }
+    memory.git("add .");
+    memory.git("-c user.name=Owner -c user.email=owner@example.org commit --quiet --message Notes");
     memory.reopen();
     let tended = Fixture::memfs(memory.home.path(), &memory.signer);
     let asked = std::sync::atomic::AtomicUsize::new(0);
@@ -282,8 +296,12 @@ async fn memory_is_packed_only_once_the_machine_is_idle() {
     tended.pack_when_idle(std::time::Duration::ZERO, || std::future::ready(is_idle())).await;
     assert_eq!(memory.git("count-objects"), "0 objects, 0 kilobytes");
     memory.write("after", "still works");
+    tended.catch_up().await;
     memory.assert_sound();
 }
+
+mod damage;
+mod scale;
 
 mod model {
     use std::collections::BTreeMap;

@@ -1,0 +1,247 @@
+//! Repairs a damaged repository. The work tree is never changed, so every note stays. What is damaged moves to
+//! `.git/damaged`, with a report of what was lost.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use git2::{ErrorClass, Oid, Repository};
+
+use super::objects::Batch;
+use super::repo::{self, Repo};
+use super::snapshot::{self, Snapshot};
+use super::work_tree::MAX_STORED_BYTES;
+use super::{advance, pack_check};
+use crate::base::damage;
+use crate::base::disk::{self, At};
+use crate::base::protocol::{Error, Result};
+
+pub const DAMAGED_DIR: &str = "damaged";
+const REPORT: &str = "report.txt";
+
+/// A file in `.git` that is not an object, how to tell that it is intact, and what its loss means.
+type Setting = (&'static str, fn(&Path, &[u8]) -> bool, &'static str);
+
+const SETTINGS: [Setting; 5] = [
+    ("HEAD", |_, bytes| lines(bytes).is_some_and(is_head), "Nothing was lost."),
+    ("config", is_config, "If memory had a remote, name it again: `souveraine memory sync URL`."),
+    ("packed-refs", is_packed_refs, "Branches and tags that you made with git may be missing."),
+    (
+        "allowed_signers",
+        |_, bytes| lines(bytes).is_some(),
+        "The next sync may ask you to accept your other devices again.",
+    ),
+    (
+        advance::INTENT_FILE,
+        |_, bytes| lines(bytes).and_then(advance::parse_intent).is_some(),
+        "Run the last `memory sync` or `memory forget` again.",
+    ),
+];
+
+/// Returns the text without its last line end, if it is text and has one.
+fn lines(bytes: &[u8]) -> Option<&str> {
+    str::from_utf8(bytes).ok().filter(|text| !text.contains('\0'))?.strip_suffix('\n')
+}
+
+fn is_id(text: &str) -> bool {
+    text.len() == 40 && text.parse::<Oid>().is_ok()
+}
+
+fn is_head(head: &str) -> bool {
+    is_id(head) || head.starts_with("ref: refs/")
+}
+
+fn is_config(git_dir: &Path, bytes: &[u8]) -> bool {
+    !bytes.contains(&0)
+        && Repository::open(git_dir).err().is_none_or(|error| error.class() != ErrorClass::Config)
+}
+
+fn is_packed_refs(_: &Path, bytes: &[u8]) -> bool {
+    let is_line = |line: &str| {
+        let id = line.split_once(" refs/").map(|(id, _)| id).or(line.strip_prefix('^'));
+        line.starts_with("# pack-refs") || id.is_some_and(is_id)
+    };
+    bytes.is_empty() || lines(bytes).is_some_and(|text| text.lines().all(is_line))
+}
+
+/// It looks at each only once those before it have been dealt with.
+fn damaged_settings(git_dir: &Path) -> impl Iterator<Item = Setting> {
+    let is_damaged = move |(name, is_intact, _): &Setting| {
+        fs::read(git_dir.join(name)).is_ok_and(|bytes| !is_intact(git_dir, &bytes))
+    };
+    SETTINGS.into_iter().filter(is_damaged)
+}
+
+/// Sets aside each of the `SETTINGS` that is damaged. Returns whether there was one.
+pub fn settings(git_dir: &Path) -> Result<bool> {
+    let mut has_repaired = false;
+    for (name, _, loss) in damaged_settings(git_dir) {
+        set_aside(git_dir, &git_dir.join(name))?;
+        report(git_dir, &format!("Its git file {name} was damaged. {loss}"))?;
+        has_repaired = true;
+    }
+    Ok(has_repaired)
+}
+
+/// Returns what repairs have reported for the repository at `dir`, and the folder with what they have set aside.
+pub fn reports(dir: &Path) -> Option<(String, PathBuf)> {
+    let damaged = dir.join(".git").join(DAMAGED_DIR);
+    let text = String::from_utf8_lossy(&fs::read(damaged.join(REPORT)).ok()?).trim().replace('\n', " ");
+    Some((text, damaged))
+}
+
+pub(super) fn report(git_dir: &Path, sentences: &str) -> Result<()> {
+    tracing::warn!("{} was repaired", git_dir.display());
+    let file = git_dir.join(DAMAGED_DIR).join(REPORT);
+    let earlier = disk::optional(fs::read(&file)).at(&file)?.unwrap_or_default();
+    Ok(disk::replace(&file, format!("{}{sentences}\n", String::from_utf8_lossy(&earlier)))?)
+}
+
+pub(super) fn set_aside(git_dir: &Path, path: &Path) -> Result<()> {
+    let place = git_dir.join(DAMAGED_DIR).join(path.strip_prefix(git_dir).unwrap_or(path));
+    Ok(disk::relocate(path, &damage::unused_name(&place))?)
+}
+
+impl Repo {
+    /// Whether there is damage of a kind that takes no time to look for. Any other is found when it is read.
+    pub(super) fn looks_damaged(&self) -> bool {
+        let is_empty = |file: &PathBuf| file.metadata().is_ok_and(|file| file.len() == 0);
+        let has_lost_its_tip = match self.root() {
+            Ok(None) => self.logged_tips().is_ok_and(|tips| !tips.is_empty()),
+            Ok(Some(_)) => false,
+            Err(error) => matches!(error, Error::Repository(_)),
+        };
+        has_lost_its_tip
+            || loose_objects(&self.git).is_ok_and(|all| all.iter().any(|(_, file)| is_empty(file)))
+            || pack_check::has_torn_pack(self.git.path())
+    }
+
+    /// Like `looks_damaged`, but it also reads each file that is not a pack.
+    pub(super) fn has_damaged_files(&self) -> bool {
+        // `git repack` puts a pack in place just before its index.
+        let has_index = |pack: &PathBuf| pack.with_extension("idx").exists();
+        self.looks_damaged()
+            || damaged_settings(self.git.path()).next().is_some()
+            || pack_check::damaged_packs(self.git.path()).is_ok_and(|packs| packs.iter().any(has_index))
+            || self.torn_objects().is_ok_and(|files| !files.is_empty())
+    }
+
+    /// Whether the branch cannot be read, or has gone since the last scan. To git, the latter is a new repository.
+    pub(super) fn has_lost_its_branch(&self) -> bool {
+        self.tip().map_or(true, |tip| tip.is_none() && self.clean_at.flatten().is_some())
+    }
+
+    /// Reads the whole history, and repairs what it can. Returns whether anything was damaged.
+    pub(super) fn repair(&mut self) -> Result<bool> {
+        // The agent may have just been moved to the trash.
+        self.dir().metadata().at(self.dir())?;
+        let git_dir = self.git.path().to_owned();
+        self.clean_at = None;
+        let has_new_settings = settings(&git_dir)?;
+        self.was_repaired |= has_new_settings;
+        let torn_packs = pack_check::damaged_packs(&git_dir)?;
+        let mut is_damaged = !torn_packs.is_empty();
+        let salvaged = torn_packs.iter().map(|pack| pack_check::salvage(&git_dir, pack));
+        let salvaged = salvaged.collect::<Result<Vec<_>>>()?;
+        // The old handle may have a torn pack mapped, and reading past its end would kill the process.
+        self.git = repo::open_or_create(self.dir())?;
+        self.configure()?;
+        for file in self.torn_objects()? {
+            set_aside(&git_dir, &file)?;
+            is_damaged = true;
+        }
+        for pack in salvaged {
+            // It fails if a delta's base was in the part that is gone. Those objects are then lost too.
+            let _ = self.add_pack(&pack);
+        }
+        is_damaged |= self.repair_branch()?;
+        let mut loss = self.lost_objects()?;
+        if !loss.is_empty() {
+            is_damaged = true;
+            self.store_work_tree()?;
+            loss = self.lost_objects()?;
+        }
+        if is_damaged {
+            self.was_repaired = true;
+            report(&git_dir, &loss.describe())?;
+            self.rewrite_around(loss)?;
+        }
+        Ok(is_damaged || has_new_settings)
+    }
+
+    fn torn_objects(&self) -> Result<Vec<PathBuf>> {
+        let objects = self.git.odb()?;
+        let mut torn = Vec::new();
+        for (id, file) in loose_objects(&self.git)? {
+            match objects.read(id).map_err(Error::from) {
+                // `git repack` may have just packed and deleted it.
+                Err(Error::Repository(_)) if file.exists() => torn.push(file),
+                Ok(_) if file.metadata().is_ok_and(|file| file.len() == 0) => torn.push(file),
+                Ok(_) | Err(Error::Repository(_)) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(torn)
+    }
+
+    /// Returns the commits that the branch has pointed to, the newest first.
+    fn logged_tips(&self) -> Result<Vec<Oid>> {
+        let log = self.git.path().join("logs").join(self.branch()?);
+        let log = disk::optional(fs::read(&log)).at(&log)?.unwrap_or_default();
+        let new_id = |line: &[u8]| str::from_utf8(line.get(41..81)?).ok()?.parse().ok();
+        Ok(log.rsplit(|byte| *byte == b'\n').filter_map(new_id).collect())
+    }
+
+    /// Moves a branch that leads to no commit back to the newest one that can be read. Returns whether it did.
+    fn repair_branch(&self) -> Result<bool> {
+        let logged = self.logged_tips()?;
+        match self.head() {
+            Ok(head) if head.is_some() || logged.is_empty() => return Ok(false),
+            Ok(_) | Err(Error::Repository(_)) => {}
+            Err(error) => return Err(error),
+        }
+        let good = match logged.into_iter().find(|id| self.git.find_commit(*id).is_ok()) {
+            None => self.loose_ends()?.first().map(git2::Commit::id),
+            logged => logged,
+        };
+        let (git_dir, branch) = (self.git.path(), self.branch()?);
+        let stale = [Some(git_dir.join(&branch)), good.is_none().then(|| git_dir.join("logs").join(&branch))];
+        // Without a file of its own, the branch would be looked up among the packed ones.
+        let packed = good.is_none().then(|| git_dir.join("packed-refs"));
+        for file in stale.into_iter().chain([packed]).flatten().filter(|file| file.exists()) {
+            set_aside(git_dir, &file)?;
+        }
+        // libgit2 will not replace a reference that it cannot read.
+        good.iter().try_for_each(|good| disk::replace(&git_dir.join(&branch), format!("{good}\n")))?;
+        Ok(true)
+    }
+
+    /// Stores the work tree's files and folders. That brings back each lost object of the last commit, unless its
+    /// file has been edited since.
+    fn store_work_tree(&self) -> Result<()> {
+        let mut batch = Batch::packed(&self.git)?;
+        let mut walk = ignore::WalkBuilder::new(self.dir());
+        walk.standard_filters(false).filter_entry(|entry| !entry.file_name().eq_ignore_ascii_case(".git"));
+        let mut files = Snapshot::new();
+        for entry in walk.build().flatten() {
+            let path = entry.path().strip_prefix(self.dir()).unwrap_or(entry.path());
+            let is_small = self.files.stat(path).is_some_and(|file| file.len() <= MAX_STORED_BYTES);
+            if is_small && !self.git.is_path_ignored(path)? {
+                files.extend(self.files.store(path, &mut batch).map(|file| (path.to_owned(), file.blob)));
+            }
+        }
+        snapshot::write(&self.git, &mut batch, &files)?;
+        batch.finish()
+    }
+}
+
+fn loose_objects(git: &Repository) -> Result<Vec<(Oid, PathBuf)>> {
+    let name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let mut objects = Vec::new();
+    for shard in disk::children(&git.path().join("objects"))?.iter().filter(|dir| name(dir).len() == 2) {
+        for file in disk::children(shard)? {
+            let id = Some(name(shard) + &name(&file)).filter(|id| id.len() == 40);
+            objects.extend(id.and_then(|id| id.parse().ok()).map(|id| (id, file)));
+        }
+    }
+    Ok(objects)
+}
