@@ -21,7 +21,7 @@ pub fn bundle(dir: &Path, tip: Option<Oid>) -> Result<Option<Vec<u8>>> {
     let tip = if tip.is_some() { tip } else { super::repo::tip(&git)? };
     let Some(tip) = tip else { return Ok(None) };
     let mut pack = PackWriter::new(Cursor::new(Vec::new()))?;
-    walk::pack(&git.odb()?, &[tip], &mut pack)?;
+    walk::pack(&git, &[tip], &mut pack)?;
     let pack = pack.finish()?.into_inner();
     Ok(Some([format!("{SIGNATURE}{tip} HEAD\n{tip} refs/heads/main\n\n").as_bytes(), &pack].concat()))
 }

@@ -13,7 +13,7 @@ use super::trailers::{EPOCH_TRAILER, free_text};
 use super::walk::{Object, Walk};
 use super::{INBOX, LEDGER, MANIFEST, snapshot};
 use crate::base::disk;
-use crate::base::protocol::{Extent, Result};
+use crate::base::protocol::{Error, Extent, Result};
 use crate::base::scrub::{Scrub, is_our_name};
 
 #[derive(Default)]
@@ -42,7 +42,7 @@ impl Repo {
     pub fn find(&self, scrub: &Scrub) -> Result<InHistory> {
         let objects = self.git.odb()?;
         let mut found = InHistory::default();
-        let mut walk = Walk::new(&objects);
+        let mut walk = Walk::new(&self.git)?;
         walk.visit(&self.roots()?, &mut |object| self.search(object, scrub, &mut found))?;
         let mut unreachable = BTreeSet::new();
         objects.foreach(|id| {
@@ -53,8 +53,14 @@ impl Repo {
         let is_blob = |id: &Oid| objects.read_header(*id).is_ok_and(|(_, kind)| kind == ObjectType::Blob);
         let (blobs, others): (Vec<_>, Vec<_>) = unreachable.iter().copied().partition(is_blob);
         for roots in [others, blobs] {
-            walk.visit(&roots, &mut |object| {
-                if unreachable.contains(&object.id) { self.search(object, scrub, &mut found) } else { Ok(()) }
+            walk.visit(&roots, &mut |object| match object.data {
+                _ if !unreachable.contains(&object.id) => Ok(()),
+                // It may hold the phrase, and a purge does away with it.
+                Err(Error::Repository(_)) => {
+                    found.samples.push("(a damaged object that no commit needs)".into());
+                    Ok(())
+                }
+                _ => self.search(object, scrub, &mut found),
             })?;
         }
         found.damaged = Some(self.git.path().join(DAMAGED_DIR)).filter(|dir| dir.join("objects").exists());
@@ -86,7 +92,7 @@ impl Repo {
             return Ok(Vec::new());
         }
         let mut to_delete = BTreeSet::new();
-        Walk::new(&self.git.odb()?).visit(&[tip], &mut |folder| {
+        Walk::new(&self.git)?.visit(&[tip], &mut |folder| {
             let files = folder.added.iter().filter(|entry| !entry.is_folder());
             let paths = files.map(|entry| folder.path.join(entry.name()));
             to_delete.extend(paths.filter(|path| scrub.finds(path.as_os_str().as_encoded_bytes())));

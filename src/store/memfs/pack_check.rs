@@ -1,11 +1,12 @@
 //! Finds damaged packs, and saves what can still be read of one.
 
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use flate2::bufread::ZlibDecoder;
+use git2::{ErrorClass, Indexer, Repository};
 use sha1::{Digest, Sha1};
 
 use super::pack_writer::{self, HEADER_BYTES, OFFSET_DELTA};
@@ -42,6 +43,10 @@ pub fn damaged_packs(git_dir: &Path) -> Result<Vec<PathBuf>> {
     let mut damaged = Vec::new();
     for pack in packs(git_dir)? {
         let index = pack.with_extension("idx");
+        if !index.exists() {
+            // A new pack is put in place just before its index.
+            std::thread::sleep(std::time::Duration::from_millis(250));
+        }
         let index = disk::optional(fs::read(&index)).at(&index)?.unwrap_or_default();
         let (body, checksum) = index.split_at(index.len().saturating_sub(CHECKSUM_BYTES));
         let is_intact = *Sha1::digest(body) == *checksum && disk::optional(is_torn(&pack))? != Some(true);
@@ -51,9 +56,39 @@ pub fn damaged_packs(git_dir: &Path) -> Result<Vec<PathBuf>> {
     Ok(damaged)
 }
 
-/// Sets a damaged pack aside, and returns a pack of the entries that come before the damage.
-pub fn salvage(git_dir: &Path, pack: &Path) -> Result<Vec<u8>> {
-    let old = fs::read(pack).at(pack)?;
+/// Replaces a damaged pack by one of the entries that come before the damage. The old one is set aside only once
+/// the new one is on disk, so a full disk or a crash loses nothing more.
+pub fn salvage(git: &Repository, pack: &Path) -> Result<()> {
+    let dir = git.path().join("objects/pack");
+    let scratch =
+        tempfile::Builder::new().prefix("tmp_salvage_").tempdir_in(git.path().join("objects")).at(&dir)?;
+    let objects = git.odb()?;
+    let mut indexer = Indexer::new(Some(&objects), scratch.path(), 0o400, false)?;
+    indexer.write_all(&intact_part(&fs::read(pack).at(pack)?))?;
+    match indexer.commit() {
+        Err(error) if matches!(error.class(), ErrorClass::Os | ErrorClass::NoMemory) => {
+            return Err(error.into());
+        }
+        // The base of a delta was in the part that is gone.
+        Err(_) => {}
+        Ok(name) => {
+            // Its own name may be that of the damaged pack.
+            let new = dir.join(format!("pack-{}", uuid::Uuid::new_v4().simple()));
+            for extension in ["pack", "idx"] {
+                let file = scratch.path().join(format!("pack-{name}.{extension}"));
+                disk::sync(&file).and_then(|()| disk::relocate(&file, &new.with_extension(extension)))?;
+            }
+        }
+    }
+    let is_its_own =
+        |file: &PathBuf| file.file_stem() == pack.file_stem() || file.ends_with("multi-pack-index");
+    disk::children(&dir)?
+        .into_iter()
+        .filter(is_its_own)
+        .try_for_each(|file| repair::set_aside(git.path(), &file))
+}
+
+pub fn intact_part(old: &[u8]) -> Vec<u8> {
     let entries = old.get(HEADER_BYTES..).unwrap_or_default();
     let (mut rest, mut count) = (entries, 0);
     while let Some(after) = skip_entry(rest) {
@@ -62,11 +97,7 @@ pub fn salvage(git_dir: &Path, pack: &Path) -> Result<Vec<u8>> {
     let mut new = pack_writer::header(count);
     new.extend_from_slice(&entries[..entries.len() - rest.len()]);
     new.extend_from_slice(&Sha1::digest(&new));
-    let files = disk::children(pack.parent().unwrap_or(git_dir))?;
-    let is_its_own =
-        |file: &&PathBuf| file.file_stem() == pack.file_stem() || file.ends_with("multi-pack-index");
-    files.iter().filter(is_its_own).try_for_each(|file| repair::set_aside(git_dir, file))?;
-    Ok(new)
+    new
 }
 
 /// Returns what follows the first entry, if that is whole.

@@ -34,22 +34,33 @@ impl Repo {
         self.save_index();
         self.stats = super::index::StatCache::default();
         let stale = STALE_GIT_PATHS.iter().map(|name| self.git.path().join(name));
-        for path in stale.chain(self.repack()?) {
+        let is_shared_index = |file: &PathBuf| file.file_stem().is_some_and(|stem| stem == "sharedindex");
+        let shared_indexes = disk::children(self.git.path())?.into_iter().filter(is_shared_index);
+        for path in stale.chain(shared_indexes).chain(self.repack()?) {
             disk::optional(if path.is_dir() { fs::remove_dir_all(&path) } else { fs::remove_file(&path) })
                 .at(&path)?;
         }
         disk::sync(&self.git.path().join("objects/pack"))?;
         disk::sync(&self.git.path().join("objects"))?;
+        self.begin_reflog()?;
         self.outside.take();
         // The old handle still has the old packs open.
         self.reopen()
+    }
+
+    /// Logs the last commit alone. Without a reflog, a repair could not tell a lost branch from a new repository.
+    pub(super) fn begin_reflog(&self) -> Result<()> {
+        let Some(tip) = self.tip()? else { return Ok(()) };
+        let (email, time) = (self.signer.email(), self.signer.clock.now().timestamp().as_second());
+        let line = format!("{} {tip} Souveraine <{email}> {time} +0000\tBegin\n", Oid::ZERO_SHA1);
+        Ok(disk::replace(&self.git.path().join("logs").join(self.branch()?), line)?)
     }
 
     /// Writes all reachable objects to a new pack, and returns the files and folders that it makes needless.
     pub(super) fn repack(&self) -> Result<Vec<PathBuf>> {
         let objects = self.git.path().join("objects");
         let mut pack = PackWriter::begin(&objects.join("pack"))?;
-        walk::pack(&self.git.odb()?, &self.roots()?, &mut pack)?;
+        walk::pack(&self.git, &self.roots()?, &mut pack)?;
         let kept = pack.install(&objects.join("pack"))?;
         let is_kept = |file: &Path| file.file_stem().and_then(|stem| stem.to_str()) == kept.as_deref();
         let loose = disk::children(&objects)?.into_iter().filter(|path| !path.ends_with("pack"));

@@ -27,7 +27,7 @@ const SETTINGS: [Setting; 5] = [
     ("packed-refs", is_packed_refs, "Branches and tags that you made with git may be missing."),
     (
         "allowed_signers",
-        |_, bytes| lines(bytes).is_some(),
+        |_, bytes| !bytes.contains(&0) && str::from_utf8(bytes).is_ok(),
         "The next sync may ask you to accept your other devices again.",
     ),
     (
@@ -78,6 +78,14 @@ pub fn settings(git_dir: &Path) -> Result<bool> {
         set_aside(git_dir, &git_dir.join(name))?;
         report(git_dir, &format!("Its git file {name} was damaged. {loss}"))?;
         has_repaired = true;
+    }
+    if !git_dir.join("HEAD").exists() {
+        // Otherwise libgit2 would begin the branch `main`, which the owner may have renamed.
+        let logs = disk::children(&git_dir.join("logs/refs/heads"))?.into_iter().filter(|log| log.is_file());
+        if let Some(last_used) = logs.max_by_key(|log| log.metadata().and_then(|file| file.modified()).ok()) {
+            let branch = last_used.file_name().unwrap_or_default().display();
+            disk::replace(&git_dir.join("HEAD"), format!("ref: refs/heads/{branch}\n"))?;
+        }
     }
     Ok(has_repaired)
 }
@@ -140,20 +148,18 @@ impl Repo {
         self.was_repaired |= has_new_settings;
         let torn_packs = pack_check::damaged_packs(&git_dir)?;
         let mut is_damaged = !torn_packs.is_empty();
-        let salvaged = torn_packs.iter().map(|pack| pack_check::salvage(&git_dir, pack));
-        let salvaged = salvaged.collect::<Result<Vec<_>>>()?;
         // The old handle may have a torn pack mapped, and reading past its end would kill the process.
         self.git = repo::open_or_create(self.dir())?;
+        torn_packs.iter().try_for_each(|pack| pack_check::salvage(&self.git, pack))?;
+        self.reopen()?;
         self.configure()?;
         for file in self.torn_objects()? {
             set_aside(&git_dir, &file)?;
             is_damaged = true;
         }
-        for pack in salvaged {
-            // It fails if a delta's base was in the part that is gone. Those objects are then lost too.
-            let _ = self.add_pack(&pack);
-        }
-        is_damaged |= self.repair_branch()?;
+        let last_tip = self.logged_tips()?.first().copied();
+        let has_moved = self.repair_branch()?;
+        is_damaged |= has_moved;
         let mut loss = self.lost_objects()?;
         if !loss.is_empty() {
             is_damaged = true;
@@ -162,6 +168,8 @@ impl Repo {
         }
         if is_damaged {
             self.was_repaired = true;
+            loss.commits += usize::from(has_moved && (last_tip.is_none() || last_tip != self.tip()?));
+            loss.has_stashes = git_dir.join("logs/refs/stash").exists();
             report(&git_dir, &loss.describe())?;
             self.rewrite_around(loss)?;
         }

@@ -159,6 +159,10 @@ impl Repo {
         }
         self.clean_at = (self.clean_at == Some(before)).then_some(commit.or(before));
         self.save_index_if_small();
+        if matches!(author, Author::Agent { outside, .. } if !outside.is_empty()) {
+            // That saves the cache, which must know of this file if the commit is damaged.
+            let _ = self.with_outside_files(|_| ());
+        }
         Ok(commit)
     }
 

@@ -20,7 +20,9 @@ use crate::base::text;
 pub struct Loss {
     /// Each lost object, with the one that takes its place.
     substitutes: FxHashMap<Oid, Option<Oid>>,
-    commits: usize,
+    pub commits: usize,
+    /// Whether the user has stashes. git lists them in a reflog, which a rewrite ends.
+    pub has_stashes: bool,
     /// The files and folders of which a version is lost.
     paths: BTreeSet<PathBuf>,
 }
@@ -32,11 +34,14 @@ impl Loss {
 
     /// It names no file, since the report is shown in notifications and the repository may be the private one.
     pub fn describe(&self) -> String {
-        if self.is_empty() {
-            return "A file of its git history was damaged. Every note is there, and so is all of the history before \
-                the last change."
-                .into();
+        if self.commits == 0 && self.paths.is_empty() {
+            return "A file of its git history was damaged, and nothing was lost.".into();
         }
+        let stashes = if self.has_stashes && !self.is_empty() {
+            " Of your git stashes, only the newest is left."
+        } else {
+            ""
+        };
         let counts =
             [(self.commits, "commit", "commits"), (self.paths.len(), "file or folder", "files or folders")];
         let [commits, paths] = counts.map(|(count, one, many)| {
@@ -46,7 +51,7 @@ impl Loss {
         format!(
             "Part of its git history was damaged. Every note is there as it last was, but the history has lost at \
              least {}. If this agent is synced, `souveraine memory sync` brings that back. Otherwise a backup or an \
-             export has it.",
+             export has it.{stashes}",
             text::list([commits, paths].into_iter().flatten()).replace(", ", " and ")
         )
     }
@@ -55,7 +60,7 @@ impl Loss {
 impl Repo {
     /// Reads all that the references reach, and returns what is lost of it.
     pub(super) fn lost_objects(&self) -> Result<Loss> {
-        let (objects, mut loss) = (self.git.odb()?, Loss::default());
+        let mut loss = Loss::default();
         let mut roots = self.roots()?;
         let mut loose_ends = None;
         // The commits come first and alone, so that each path's versions are then met in one order.
@@ -86,7 +91,7 @@ impl Repo {
         }
         // The lost versions of the path that is being visited, which wait for an older one.
         let mut waiting: (PathBuf, Vec<Oid>) = Default::default();
-        Walk::new(&objects).visit(&roots, &mut |Object { id, kind, path, data, .. }| {
+        Walk::new(&self.git)?.visit(&roots, &mut |Object { id, kind, path, data, .. }| {
             if waiting.0 != path || kind == ObjectType::Commit {
                 waiting = (path.to_owned(), Vec::new());
             }
@@ -130,24 +135,33 @@ impl Repo {
 
     /// Rewrites every branch and tag without the lost objects, and sets the old objects aside.
     pub(super) fn rewrite_around(&mut self, loss: Loss) -> Result<()> {
-        if loss.is_empty() {
-            return Ok(());
-        }
+        let has_outside_files = !self.outside.borrow_mut().last_known(&self.git).is_empty();
         let message = self.repair_message(&loss);
+        if loss.is_empty() {
+            let is_needed = loss.commits > 0 && has_outside_files;
+            return if is_needed { self.commit_repair(self.tip()?, &message) } else { Ok(()) };
+        }
         let rewrite = Rewrite { substitutes: loss.substitutes, ..Rewrite::default() };
         self.rewrite_other_refs(&rewrite)?;
-        if let Some(old) = self.tip()? {
-            let tip = self.rewrite(old, &rewrite)?;
-            let tip = self.sign_as_owner(&message, self.git.find_commit(tip)?.tree_id(), &[tip])?;
-            self.move_branch(Some(old), tip, "Repair")?;
-        }
+        let rewritten = self.tip()?.map(|tip| self.rewrite(tip, &rewrite)).transpose()?;
+        self.commit_repair(rewritten, &message)?;
         // A sync fetches only what is not here, so the commits that have holes must go.
         let git_dir = self.git.path().to_owned();
         let mut old_files = self.repack()?;
         old_files.extend(Some(git_dir.join("logs")).filter(|logs| logs.exists()));
         old_files.iter().try_for_each(|file| repair::set_aside(&git_dir, file))?;
         self.stats = super::index::StatCache::default();
-        self.reopen()
+        self.begin_reflog().and_then(|()| self.reopen())
+    }
+
+    /// Moves the branch to a commit on top of `parent` that changes no file.
+    fn commit_repair(&mut self, parent: Option<Oid>, message: &str) -> Result<()> {
+        let tree = match parent {
+            Some(parent) => self.git.find_commit(parent)?.tree_id(),
+            None => self.git.treebuilder(None)?.write()?,
+        };
+        let commit = self.sign_as_owner(message, tree, parent.as_slice())?;
+        self.move_branch(self.tip()?, commit, "Repair")
     }
 
     /// The message lists the files that came from outside text, since the commits that said so may be lost.

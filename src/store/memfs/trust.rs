@@ -21,7 +21,7 @@ impl Repo {
         let known = disk::read_text(&self.signers_file())?.unwrap_or_default();
         let line = format!("{} {key}\n", self.signer.email());
         if !known.contains(&line) {
-            disk::replace(&self.signers_file(), known + &line)?;
+            disk::replace(&self.signers_file(), format!("{}\n{line}", known.trim_end()).trim_start())?;
         }
         Ok(())
     }

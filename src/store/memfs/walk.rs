@@ -8,11 +8,12 @@ use std::ffi::OsString;
 use std::io::{Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
-use git2::{ObjectType, Odb, OdbObject, Oid};
+use git2::{ObjectType, Odb, OdbObject, Oid, Repository};
 use rustc_hash::FxHashSet;
 
 use super::pack_writer::PackWriter;
 use super::tree::{self, Entry};
+use crate::base::disk;
 use crate::base::protocol::{Error, Result};
 
 pub struct Object<'a> {
@@ -29,13 +30,17 @@ pub struct Object<'a> {
 pub type Children = BTreeMap<(OsString, bool), Vec<Oid>>;
 
 pub struct Walk<'a> {
-    objects: &'a Odb<'a>,
+    objects: Odb<'a>,
+    /// The commits whose parents a shallow clone has left out.
+    shallow: FxHashSet<Oid>,
     pub seen: FxHashSet<Oid>,
 }
 
 impl<'a> Walk<'a> {
-    pub fn new(objects: &'a Odb<'a>) -> Self {
-        Self { objects, seen: FxHashSet::default() }
+    pub fn new(git: &'a Repository) -> Result<Self> {
+        let shallow = disk::read_text(&git.path().join("shallow"))?.unwrap_or_default();
+        let shallow = shallow.lines().filter_map(|id| id.parse().ok()).collect();
+        Ok(Self { objects: git.odb()?, shallow, seen: FxHashSet::default() })
     }
 
     /// Visits what `roots` reach and no earlier call has visited, the newest versions first. A root may be an
@@ -44,7 +49,7 @@ impl<'a> Walk<'a> {
         let mut folders = vec![(PathBuf::new(), self.commits(roots, visit)?)];
         while let Some((folder, mut versions)) = folders.pop() {
             versions.retain(|id| self.seen.insert(*id));
-            for ((name, is_folder), ids) in children(self.objects, &folder, &versions, visit)? {
+            for ((name, is_folder), ids) in children(&self.objects, &folder, &versions, visit)? {
                 let path = folder.join(name);
                 if is_folder {
                     folders.push((path, ids));
@@ -80,7 +85,11 @@ impl<'a> Walk<'a> {
                 }
                 (ObjectType::Commit | ObjectType::Tag, Ok(object)) => {
                     trees.extend(links(object.data(), "tree "));
-                    queue.extend(links(object.data(), "parent ").chain(links(object.data(), "object ")));
+                    queue.extend(
+                        links(object.data(), "parent ")
+                            .filter(|_| !self.shallow.contains(&id))
+                            .chain(links(object.data(), "object ")),
+                    );
                 }
                 _ => {}
             }
@@ -116,8 +125,8 @@ pub fn children(
 }
 
 /// Adds all that `roots` reach to a pack.
-pub fn pack(objects: &Odb<'_>, roots: &[Oid], pack: &mut PackWriter<impl Read + Write + Seek>) -> Result<()> {
-    Walk::new(objects).visit(roots, &mut |object| pack.add(object.id, object.kind, object.data?))
+pub fn pack(git: &Repository, roots: &[Oid], pack: &mut PackWriter<impl Read + Write + Seek>) -> Result<()> {
+    Walk::new(git)?.visit(roots, &mut |object| pack.add(object.id, object.kind, object.data?))
 }
 
 /// Returns the ids in those lines of a commit's or a tag's header that begin with `key`.

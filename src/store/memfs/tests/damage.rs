@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::base::disk;
+use crate::base::scrub::Scrub;
 
 const NOTES: [&str; 4] = ["a", "deep/b", "deep/er/c", "web"];
 
@@ -132,15 +133,63 @@ fn a_lock_that_no_git_holds_stops_neither_a_write_nor_an_edit_by_hand() {
 fn a_salvaged_pack_has_only_whole_entries() {
     let memory = with_a_history();
     let pack = files_of_git(&memory).into_iter().find(|file| disk::is_visible_with(file, "pack")).unwrap();
-    let git_dir = memory.home.path().join("scratch");
-    let file = git_dir.join("objects/pack/pack-a.pack");
-    crate::testing::fuzz::run(100, &[fs::read(pack).unwrap()], |bytes| {
-        crate::base::disk::create_dirs(file.parent().unwrap())
-            .and_then(|()| fs::write(&file, bytes))
-            .unwrap();
-        let salvaged = pack_check::salvage(&git_dir, &file).unwrap();
+    crate::testing::fuzz::run(300, &[fs::read(pack).unwrap()], |bytes| {
+        let salvaged = pack_check::intact_part(bytes);
         assert!(bytes.get(12..).unwrap_or_default().starts_with(&salvaged[12..salvaged.len() - 20]));
-        fs::remove_dir_all(&git_dir).unwrap();
         let _ = tree::difference(bytes, &salvaged);
     });
+}
+
+#[test]
+fn a_note_from_outside_stays_so_when_its_commit_is_lost() {
+    for earlier_notes in 0..2 {
+        let mut memory = Fixture::new();
+        (0..earlier_notes).for_each(|_| memory.write("a", "first"));
+        let author = Author::Agent { name: "Mira".into(), turn: None, outside: vec!["a page".into()] };
+        memory.edit(&author, "web", &write("Unchecked")).unwrap();
+        memory.empty_object("HEAD");
+        memory.reopen();
+        fs::remove_file(memory.file(".git").join(outside::CACHE)).unwrap();
+        memory.reopen();
+        assert!(memory.store.provenance(&MemPath::parse("web").unwrap()).unwrap().is_outside());
+        assert!(repair_reports(memory.store.dir()).unwrap().0.contains("has lost at least 1 commit."));
+    }
+}
+
+#[test]
+fn a_renamed_branch_is_found_again_even_after_a_forget() {
+    for lost in [".git/HEAD", ".git/refs/heads/notes"] {
+        let mut memory = Fixture::new();
+        memory.write("a", "Doctor Voss");
+        memory.git("branch --move notes");
+        memory.store.repo(RepoKind::Main).forget(&Scrub::of("Voss").unwrap()).unwrap();
+        let history = memory.git("log --format=%H");
+        fs::remove_file(memory.file(lost)).unwrap();
+        memory.reopen();
+        assert_eq!(memory.git("log --format=%H"), history, "{lost}");
+    }
+}
+
+#[test]
+fn a_shallow_history_is_not_a_damaged_one() {
+    let mut memory = with_a_history();
+    memory.git("tag --delete early");
+    fs::write(memory.file(".git/shallow"), memory.git("rev-parse HEAD~2") + "\n").unwrap();
+    memory.git("reflog expire --expire=all --all");
+    memory.git("gc --quiet --prune=now");
+    memory.reopen();
+    assert!(!memory.store.repair().unwrap());
+    memory.store.repo(RepoKind::Main).forget(&Scrub::of("Line 2").unwrap()).unwrap();
+    assert!(!memory.git("log --patch").contains("Line 2"));
+}
+
+#[test]
+fn a_damaged_object_that_no_commit_needs_does_not_stop_a_forget() {
+    let mut memory = with_a_history();
+    fs::write(memory.home.path().join("stray"), "Doctor Voss").unwrap();
+    let id = memory.git(&format!("hash-object -w {}", memory.home.path().join("stray").display()));
+    let object = memory.file(&format!(".git/objects/{}/{}", &id[..2], &id[2..]));
+    damage(&object, 0);
+    memory.store.repo(RepoKind::Main).forget(&Scrub::of("Voss").unwrap()).unwrap();
+    assert!(!object.exists());
 }
