@@ -228,13 +228,13 @@ mod tests {
 
     use super::*;
 
-    /// Returns the manual's code spans, and the lines of its shell examples.
+    /// Returns the code spans, and the lines of shell examples, of the manual and of the first release's.
     fn code_in_the_manual() -> Vec<String> {
         let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
         let pages = root.join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());
         let pages = pages.filter(|path| path.extension().is_some_and(|it| it == "md"));
         let mut code = Vec::new();
-        for page in pages.chain([root.join("README.md")]) {
+        for page in pages.chain(["README.md", "tests/fixtures/released-manual.md"].map(|it| root.join(it))) {
             let text = std::fs::read_to_string(page).unwrap().replace("\\\n", "").replace("\\|", "|");
             let mut events = pulldown_cmark::Parser::new(&text);
             while let Some(event) = events.next() {

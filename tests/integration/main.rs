@@ -61,6 +61,7 @@ mod real_work;
 mod recall;
 mod recalled;
 mod reflexes;
+mod released;
 mod reminders;
 mod remote_reminders;
 mod rules;

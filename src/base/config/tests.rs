@@ -30,6 +30,7 @@ fn every_example_in_the_manual_loads_without_a_warning() {
         include_str!("../../../docs/security.md"),
         include_str!("../../../docs/http.md"),
         include_str!("../../../docs/commands.md"),
+        include_str!("../../../tests/fixtures/released-manual.md"),
     ]
     .concat();
     let examples: Vec<_> =
