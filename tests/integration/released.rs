@@ -76,7 +76,12 @@ async fn shows(desktop: &mut Desktop, texts: &[&str]) {
 #[tokio::test]
 async fn the_commands_show_all_that_was_stored() {
     let rig = released().await;
-    assert_eq!(rig.json(&["status"]).await["warnings"], json!([]));
+    // The only warnings are of the two damaged files that the release had set aside.
+    let warnings = rig.json(&["status"]).await["warnings"].take();
+    assert_eq!(warnings.as_array().unwrap().len(), 2, "{warnings}");
+    for kept in ["spending.json.damaged", "trail.jsonl.torn"] {
+        assert_has(&warnings.to_string(), kept);
+    }
     rig.assert_prints(&[
         ("events -n 1000", "reflection"),
         ("agent default", "Souveraine"),
