@@ -10,18 +10,21 @@ use crate::base::protocol::{Agenda, CalendarEvent};
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The first day, such as 2027-03-01 or tomorrow; without --to, the only one
+    /// A day, week, month or year, such as tomorrow, next week or 2027-03
+    #[arg(conflicts_with = "from")]
+    period: Vec<String>,
+    /// The first day, week, month or year; without --to, the only one
     #[arg(long, value_name = "DATE")]
     from: Option<String>,
-    /// The last day; without either option, the coming week is shown
+    /// The last day; with no period at all, the coming week is shown
     #[arg(long, value_name = "DATE")]
     to: Option<String>,
 }
 
-pub async fn run(client: &Client, Options { from, to }: Options) -> Result<()> {
+pub async fn run(client: &Client, Options { period, from, to }: Options) -> Result<()> {
     let calendars = client.root::<Calendar1Proxy<'_>>().await?;
-    let Agenda { events, problems, unread } =
-        calendars.agenda(&from.unwrap_or_default(), &to.unwrap_or_default()).await?.0;
+    let Agenda { events, problems, unread, period } =
+        calendars.agenda(&from.unwrap_or(period.join(" ")), &to.unwrap_or_default()).await?.0;
     for problem in &problems {
         output::warn(problem);
     }
@@ -38,8 +41,8 @@ pub async fn run(client: &Client, Options { from, to }: Options) -> Result<()> {
     // An empty list would pass for a free day.
     if unread.is_empty() || !events.is_empty() {
         client.output.show(&events, |events| match &events[..] {
-            [] if problems.is_empty() => "There are no events in that period.".into(),
-            [] => "No event is known in that period, but see the warning above.".into(),
+            [] if problems.is_empty() => format!("There are no events {period}."),
+            [] => format!("No event is known {period}, but see the warning above."),
             all => table(all.iter().map(row)),
         })?;
     }

@@ -16,7 +16,7 @@ pub struct Options {
     /// How many hits to show
     #[arg(long, short = 'n')]
     limit: Option<usize>,
-    /// Search from the start of this day, month or year, such as 2026-03-06
+    /// Search from the start of this day, month or year, such as 2026-03-06 or yesterday
     #[arg(long, value_name = "DATE")]
     since: Option<String>,
     /// Search up to the end of this day, month or year

@@ -109,11 +109,11 @@ impl Calendars {
         let mut whole = Agenda::default();
         for (name, agenda) in all {
             let agenda = agenda.unwrap_or_else(|why| Agenda {
-                events: Vec::new(),
                 problems: vec![format!(
                     "The calendar {name} cannot be read, so its events are unknown: {why}."
                 )],
                 unread: vec![name.clone()],
+                ..Agenda::default()
             });
             whole.events.extend(agenda.events);
             whole.problems.extend(agenda.problems.iter().map(|problem| self.base.mask.apply(problem)));

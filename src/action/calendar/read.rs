@@ -88,6 +88,6 @@ impl Reader {
         }
         let problems =
             self.problems.iter().map(|problem| format!("In the calendar {}, {problem}.", self.name));
-        Ok(Agenda { events, problems: problems.collect(), unread: Vec::new() })
+        Ok(Agenda { events, problems: problems.collect(), ..Agenda::default() })
     }
 }

@@ -32,7 +32,8 @@ pub(super) use rule::{Step, parse_steps};
 pub use run_log::Due;
 use run_log::RunLog;
 pub use times::{
-    find_times, in_digits, is_span, is_time_of_day, parse_day_or_time, parse_period, split_time_and_text,
+    describe_period, find_times, in_digits, is_span, is_time_of_day, parse_day_or_time, parse_period,
+    split_time_and_text,
 };
 use tokio::sync::Notify;
 pub(super) use until::UndoDraft;

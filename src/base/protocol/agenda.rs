@@ -15,6 +15,8 @@ pub struct Agenda {
     pub problems: Vec<String>,
     /// The calendars of which nothing is known.
     pub unread: Vec<String>,
+    /// The period as it was understood, such as "on Thu 2027-01-07". Only D-Bus clients get it.
+    pub period: String,
 }
 
 /// One occurrence of an event.

@@ -7,7 +7,7 @@ use jiff::civil::Date;
 use super::{Arguments, Context, Field, Output, Parameter, Shortcut, Tool, ToolInfo, commands};
 use crate::action::Request;
 use crate::action::calendar::{EventChange, day_of};
-use crate::action::schedule::{find_times, is_time_of_day, parse_day_or_time, parse_period};
+use crate::action::schedule::{describe_period, find_times, is_time_of_day, parse_day_or_time, parse_period};
 use crate::base::clock::DayOrTime;
 use crate::base::protocol::{ActionStatus, CalendarEvent, Effect, Provenance};
 use crate::base::text;
@@ -132,6 +132,7 @@ fn times(
 async fn agenda(arguments: &Arguments, context: &Context) -> Output {
     let now = context.base.clock.now();
     let period = parse_period(arguments.text("start"), arguments.text("end"), &now)?;
+    let then = describe_period(&period, &now);
     let agenda = context.services.calendars.agenda(period).await;
     if !agenda.events.is_empty() || !agenda.problems.is_empty() {
         context.mark_outside("the calendar");
@@ -146,10 +147,9 @@ async fn agenda(arguments: &Arguments, context: &Context) -> Output {
         let details = if event.private && !shows_private { String::new() } else { details(event, detail) };
         format!("[{}] {}{details}", event.id, describe_event(event, shows_private, &now))
     };
-    let none =
-        if agenda.problems.is_empty() { "There are no events then." } else { "No event is known then." };
+    let none = if agenda.problems.is_empty() { "There are no events" } else { "No event is known" };
     let lines = agenda.problems.iter().cloned().chain(agenda.events.iter().map(line));
-    let lines = lines.chain(agenda.events.is_empty().then(|| none.to_owned()));
+    let lines = lines.chain(agenda.events.is_empty().then(|| format!("{none} {then}.")));
     let text = text::fit_lines(lines, context.room, "", "ask for a later start");
     if agenda.events.is_empty() && !agenda.unread.is_empty() { Err(text) } else { Ok(text) }
 }

@@ -37,9 +37,8 @@ pub struct Query {
 
 impl Query {
     pub fn new(text: &str, options: &SearchOptions, now: &ZonedDateTime) -> Result<Self> {
-        let zone = now.time_zone();
         let bound =
-            |typed: &Option<String>| typed.as_deref().map(|typed| parse_period(typed, zone)).transpose();
+            |typed: &Option<String>| typed.as_deref().map(|typed| parse_period(typed, now)).transpose();
         let period = match (bound(&options.since)?, bound(&options.until)?) {
             (None, None) => None,
             (since, until) => {
@@ -85,13 +84,19 @@ pub fn period_of(days: &Range<civil::Date>, zone: &TimeZone) -> Option<Period> {
 }
 
 /// Parses a year, month, day or instant.
-fn parse_period(typed: &str, zone: &TimeZone) -> Result<Period> {
+fn parse_period(typed: &str, now: &ZonedDateTime) -> Result<Period> {
+    let zone = now.time_zone();
+    let named = dates::find(typed, now.date()).filter(|date| date.words == typed.trim().to_lowercase());
     let numbers =
         typed.trim().split(['-', '/']).map(|part| part.parse::<i16>().ok()).collect::<Option<Vec<_>>>();
     let period = match numbers.as_deref() {
         Some(&[year @ 1000..=9999, ref rest @ ..]) if rest.len() <= 2 => {
             dates::days(year, rest.first().copied(), rest.get(1).copied())
                 .and_then(|days| period_of(&days, zone))
+        }
+        _ if let Some(date) = named => {
+            let past = date.ranges.iter().find(|days| days.start <= now.date());
+            past.or(date.ranges.first()).and_then(|days| period_of(days, zone))
         }
         _ => typed
             .trim()
@@ -102,7 +107,7 @@ fn parse_period(typed: &str, zone: &TimeZone) -> Result<Period> {
     };
     period.ok_or_else(|| {
         Error::InvalidArgument(format!(
-            "{:?} is not a date like 2026-03-06, 2026-03 or 2026",
+            "{:?} is not a date like 2026-03-06, 2026-03 or 2026, or \"yesterday\" or \"last week\"",
             text::headline(typed, 40)
         ))
     })

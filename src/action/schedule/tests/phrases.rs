@@ -211,3 +211,30 @@ fn an_event_on_the_machine_keeps_the_spelling_of_its_names() {
         assert_eq!(phrase::parse(typed, &berlin("2026-10-23T14:10")), Ok(When::Watching { watch, repeats }));
     }
 }
+
+#[test]
+fn the_end_of_the_month_is_never_that_of_the_next() {
+    let when = phrase::parse("at the end of the month", &berlin("2026-12-31T16:50"));
+    assert_eq!(when, Ok(When::At(berlin("2026-12-31T09:00").timestamp())));
+}
+
+#[test]
+fn a_week_a_month_or_a_year_is_a_whole_period() {
+    let now = berlin("2026-12-31T16:50");
+    for (from, to, period) in [
+        (Some("next week"), None, "from Mon 2027-01-04 to Sun 2027-01-10"),
+        (Some("next week"), Some("2027-01-06"), "from Mon 2027-01-04 to Wed 2027-01-06"),
+        (Some("This week"), None, "from Mon 2026-12-28 to Sun 2027-01-03"),
+        (None, Some("next week"), "from Thu 2026-12-31 to Sun 2027-01-10"),
+        (Some("the weekend"), None, "from Sat 2027-01-02 to Sun 2027-01-03"),
+        (Some("next month"), None, "from Fri 2027-01-01 to Sun 2027-01-31"),
+        (Some("2027-02"), None, "from Mon 2027-02-01 to Sun 2027-02-28"),
+        (Some("february"), Some("March 2027"), "from Mon 2027-02-01 to Wed 2027-03-31"),
+        (Some("last year"), None, "from Wed 2025-01-01 to Wed 2025-12-31"),
+        (Some("march 3"), None, "on Wed 2027-03-03"),
+        (Some("next friday"), None, "on Fri 2027-01-01"),
+        (Some("tomorrow 15:00"), None, "from Fri 2027-01-01 15:00 to Sat 2027-01-02 00:00"),
+    ] {
+        assert_eq!(describe_period(&parse_period(from, to, &now).unwrap(), &now), period, "{from:?}");
+    }
+}

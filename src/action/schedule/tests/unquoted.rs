@@ -162,3 +162,69 @@ fn a_time_before_something_is_never_taken_to_count_from_now() {
         assert_eq!(split(typed).as_deref(), Some("10 minutes before each meeting"), "{typed}");
     }
 }
+
+fn split_line(typed: &str) -> std::result::Result<(String, String), String> {
+    split_time_and_text(typed.into(), &[])
+}
+
+#[test]
+fn a_day_or_a_repeat_that_cannot_be_read_is_not_left_in_the_text() {
+    for typed in [
+        "me to call Bob on wendesday at 9",
+        "me to call Bob firday at 10",
+        "me to call Bob on Mondy at 9",
+        "me to call Bob on Montag at 9",
+        "me to call Bob on Christmas at 10",
+        "me to call Bob on my birthday at 10",
+        "me to call Bob next wek at 10",
+        "me to call Bob nxt friday at 10",
+        "me to call Bob tomorrwo at 10",
+        "me to water the cactus evry day at 9",
+        "me to water the cactus evrey monday at 9",
+        "me at 9 on wendesday to call Bob",
+        "at 9 call Bob on thrusday",
+        "at 9 on Christmas call Bob",
+        "at 9 water the cactus evry day",
+    ] {
+        assert!(
+            split_line(typed).is_err_and(|why| why.contains("nothing was set")),
+            "{typed}: {:?}",
+            split_line(typed)
+        );
+    }
+    assert!(
+        split_line("me to call Bob on wendesday at 9").unwrap_err().contains("Did you mean \"wednesday\"?")
+    );
+    for text in
+        ["turn on heating", "buy dairy", "put the pot on the stove", "plan the day", "buy Christmas cards"]
+    {
+        assert_eq!(split_line(&format!("me to {text} at 9")), Ok(("at 9".into(), text.into())));
+    }
+}
+
+#[test]
+fn a_sentence_loses_the_word_that_introduces_its_text() {
+    for (typed, time, text) in [
+        ("me in 1 minute to stretch", "in 1 minute", "stretch"),
+        ("me on monday that the report is due", "on monday", "the report is due"),
+        ("me about the meeting at 4pm", "at 4pm", "the meeting"),
+        ("tomorrow to do list", "tomorrow", "to do list"),
+    ] {
+        assert_eq!(split_line(typed), Ok((time.into(), text.into())));
+    }
+}
+
+#[test]
+fn a_sentence_without_a_time_is_refused_for_its_real_reason() {
+    for (typed, reason) in [
+        ("me about the meeting at 4:30", "add am or pm"),
+        ("me to buy milk", "no time was found"),
+        ("me in 5 to flip the eggs", "\"in 5\" is not a time"),
+        ("me on 5.1. to renew passport", "\"on 5.1.\" is not a time"),
+        ("me after lunch tomorrow to nap", "\"after lunch tomorrow\" is not a time"),
+    ] {
+        let why =
+            split_line(typed).and_then(|(time, _)| phrase::parse(&time, &ZonedDateTime::now())).unwrap_err();
+        assert!(why.contains(reason), "{typed}: {why}");
+    }
+}

@@ -148,7 +148,8 @@ fn within_month(words: &[&str], today: Date) -> Option<Vec<Date>> {
     let (place, months) = match *words {
         [ref place @ .., "next", "month"] | ["next", "month", ref place @ ..] => (place, 1..=1),
         [ref place @ .., "this", "month"] => (place, 0..=0),
-        [ref place @ .., "month"] => (place, 0..=1),
+        // Even late on its last day, "the end of the month" is not a month away.
+        [ref place @ .., "month"] => (place, 0..=i8::from(place != ["last", "day"])),
         [ref place @ .., name] if place.len() == 2 => {
             let ahead = (month(name)? - today.month()).rem_euclid(12);
             return [ahead, ahead + 12]

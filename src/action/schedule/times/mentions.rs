@@ -2,7 +2,7 @@
 
 use jiff::ZonedDateTime;
 
-use super::unquoted::continues_time;
+use super::clues::continues_time;
 use super::when::When;
 use super::{phrase, span, words};
 

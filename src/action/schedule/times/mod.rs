@@ -1,10 +1,12 @@
 //! When a job runs: the times and events themselves, and how people say them.
 
 mod bounds;
+mod clues;
 mod day;
 mod daytime;
 mod describe;
 mod mentions;
+mod misspelt;
 mod moment;
 mod period;
 pub mod phrase;
@@ -21,7 +23,7 @@ mod words;
 mod zone;
 
 pub use mentions::find_times;
-pub use period::{parse_day_or_time, parse_period};
+pub use period::{describe_period, parse_day_or_time, parse_period};
 pub use trigger::{Trigger, is_app};
 pub use unquoted::split_time_and_text;
 pub use watch::{FileChange, Unit, Watch};

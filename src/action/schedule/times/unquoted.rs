@@ -3,38 +3,15 @@
 
 use jiff::ZonedDateTime;
 
+use super::clues::{
+    self, Gaps, JOINING_WORDS, TIME_WORDS, continues_time, is_number, is_zone, names_hour, starts_with_digit,
+};
 use super::watch::Watch;
 use super::when::When;
-use super::{day, daytime, phrase, span, words};
+use super::{day, misspelt, phrase, span, words};
 
 const MAX_WORDS: usize = 16;
-
-/// Words that always continue a time phrase.
-#[rustfmt::skip]
-const TIME_WORDS: &[&str] = &[
-    "every", "each", "except", "excluding", "until", "till", "til", "starting", "beginning", "whenever", "unless",
-    "hourly", "daily", "nightly", "weekly", "biweekly", "fortnightly", "monthly", "quarterly", "yearly", "annually",
-    "today", "tomorrow", "tonight", "noon", "midnight", "am", "pm", "a.m.", "p.m.", "o'clock", "twice",
-    "everyday", "tmrw", "tmr", "weeknights",
-];
-/// Words that continue a time phrase if more time words follow them.
-#[rustfmt::skip]
-const JOINING_WORDS: &[&str] = &[
-    "and", "&", "or", "to", "-", "through", "thru", "from", "between", "for", "on", "at", "in", "by", "after", "before",
-    "during", "of", "the", "this", "next", "last", "but", "not", "only", "then", "again", "also", "plus",
-    "about", "approx", "@", "late", "early", "apart", "other", "than", "skip", "skipping", "ending", "as", "without",
-];
-/// Words after which a bare number is an hour.
-const BEFORE_AN_HOUR: &[&str] =
-    &["and", "&", "or", "to", "-", "from", "between", "at", "by", "after", "about", "@"];
-const MEALS: [&str; 6] = ["breakfast", "lunch", "dinner", "supper", "work", "bed"];
-#[rustfmt::skip]
-const ZONES: &[&str] = &[
-    "et", "ct", "mt", "pt", "est", "edt", "cst", "cdt", "mst", "mdt", "pst", "pdt", "akst", "hst", "bst", "cet", "cest",
-    "eet", "eest", "msk", "ist", "sgt", "hkt", "jst", "kst", "awst", "acst", "aest", "aedt", "nzst", "nzdt",
-    "sast", "brt", "pkt", "wib", "ict", "pht", "gst", "akdt", "acdt", "nst", "adt", "mez", "mesz",
-    "eastern", "pacific",
-];
+const NO_TIME: &str = "give a time and a text, as in: 'tomorrow at 5' Call the bank";
 
 /// Splits command-line words into a time and a text. The time is the longest start that parses as one, or else,
 /// as in "me to call the bank tomorrow at 5", the longest end.
@@ -47,18 +24,55 @@ pub fn split_time_and_text(first: String, rest: &[String]) -> Result<(String, St
         return Ok((first, rest.join(" ")));
     }
     let now = ZonedDateTime::now();
-    let typed = [first.split_whitespace().map(str::to_owned).collect(), rest.to_vec()].concat();
+    let mut typed = [first.split_whitespace().map(str::to_owned).collect(), rest.to_vec()].concat();
+    let is_sentence = typed.first().is_some_and(|word| word.eq_ignore_ascii_case("me"));
+    typed.drain(..usize::from(is_sentence));
     let lower: Vec<_> = typed.iter().map(|word| word.trim_matches([',', '(', ')']).to_lowercase()).collect();
     let plain: Vec<_> = lower.iter().map(|word| words::plain_word(word)).collect();
     let words = words::borrowed(&plain);
     let whole = phrase::parse(&typed.join(" "), &now);
     // An event's title would take the text in too.
     if words.len() < 2 || (whole.is_ok() && !is_before_event(&whole)) {
-        return Err("give a time and a text, as in: 'tomorrow at 5' Call the bank".into());
+        return Err(NO_TIME.into());
     }
     let count = length_of_time(&words, &lower, &now);
-    // The name of a network or an event may have any number of words.
-    let ends_in_name = match Watch::parse(&typed[..count].join(" ")) {
+    if ends_in_name(&typed[..count].join(" "), &words, count) {
+        return Err(refusal(&typed[count - 1..].join(" ")));
+    }
+    let (time, text) = words.split_at(count);
+    let Ok(when) = phrase::parse(&typed[..count].join(" "), &now) else {
+        let skipped = usize::from(lower[0] == "to" || (is_sentence && introduces_text(&lower)));
+        return time_at_end(&typed[skipped..], &words[skipped..], &now).unwrap_or_else(|| {
+            // The service says what is wrong with an hour.
+            if starts_with_digit(words[count - 1]) {
+                Ok((typed[..count].join(" "), typed[count..].join(" ")))
+            } else {
+                Err(why_no_time(&typed[skipped..], &words[skipped..], skipped == 0, &now))
+            }
+        });
+    };
+    let gaps = Gaps::of(time, when.repeats(), &now);
+    // "An hour before I leave" is not "in an hour".
+    let is_relative = matches!(text, ["before" | "after", ..]) && span::parse(time).is_some();
+    let is_cut = is_relative || continues_time(text) || ends_number(time, text);
+    let start =
+        if is_cut { Some(0) } else { (0..text.len()).find(|at| gaps.is_filled_by(&text[*at..], &now)) };
+    if let Some(start) = start {
+        return Err(refusal(&typed[count + start..].join(" ")));
+    }
+    let skipped = usize::from(is_sentence && introduces_text(&lower[count..]));
+    Ok((typed[..count].join(" "), typed[count + skipped..].join(" ")))
+}
+
+/// Whether the first word only joins the text to "remind me".
+fn introduces_text(words: &[String]) -> bool {
+    matches!(words, [first, _, ..] if ["to", "that", "about", "of"].contains(&first.as_str()))
+}
+
+/// Whether `time`, the first `count` of the words, ends in the name of a network or an event. Such a name may have any
+/// number of words.
+fn ends_in_name(time: &str, words: &[&str], count: usize) -> bool {
+    match Watch::parse(time) {
         Some((Ok(Watch::Network(_)), _)) => true,
         Some((Ok(Watch::Event { .. }), _)) => {
             let last = words[count - 1].trim_end_matches('s');
@@ -67,26 +81,19 @@ pub fn split_time_and_text(first: String, rest: &[String]) -> Result<(String, St
                 || words.get(count) == Some(&"with")
         }
         _ => false,
-    };
-    if ends_in_name {
-        return Err(refusal(&typed[count - 1..].join(" ")));
     }
-    let (time, text) = words.split_at(count);
-    let Ok(when) = phrase::parse(&typed[..count].join(" "), &now) else {
-        let split = time_at_end(&typed, &words, &now).transpose()?;
-        return Ok(split.unwrap_or_else(|| (typed[..count].join(" "), typed[count..].join(" "))));
+}
+
+/// Explains why no time was found, with the words that were most likely meant as one.
+fn why_no_time(typed: &[String], words: &[&str], may_start_with_time: bool, now: &ZonedDateTime) -> String {
+    let text_start = words.iter().position(|word| ["to", "that"].contains(word));
+    let clue = (0..words.len()).find(|at| continues_time(&words[*at..]) || names_hour(&words[*at..]));
+    let meant = match (text_start.filter(|_| may_start_with_time), clue) {
+        (Some(end @ 1..), _) if clue.is_none_or(|clue| clue < end) => typed[..end].join(" "),
+        (_, Some(start)) => typed[start..].join(" "),
+        _ => return format!("no time was found; {NO_TIME}"),
     };
-    let gaps = Gaps::of(time, when.repeats(), &now);
-    // "An hour before I leave" is not "in an hour".
-    let is_relative = matches!(text, ["before" | "after", ..])
-        && span::parse(time.strip_prefix(&["me"]).unwrap_or(time)).is_some();
-    let is_cut = is_relative || continues_time(text) || ends_number(time, text);
-    let start =
-        if is_cut { Some(0) } else { (0..text.len()).find(|at| gaps.is_filled_by(&text[*at..], &now)) };
-    match start {
-        Some(start) => Err(refusal(&typed[count + start..].join(" "))),
-        None => Ok((typed[usize::from(words[0] == "me")..count].join(" "), typed[count..].join(" "))),
-    }
+    phrase::parse(&meant, now).err().unwrap_or_else(|| refusal(&meant))
 }
 
 /// Returns `None` if the words do not end in a time.
@@ -95,11 +102,6 @@ fn time_at_end(
     words: &[&str],
     now: &ZonedDateTime,
 ) -> Option<Result<(String, String), String>> {
-    let skipped = match words {
-        ["me", "to" | "that" | "at" | "of", ..] => 2,
-        ["me" | "to", ..] => 1,
-        _ => 0,
-    };
     let is_time = |start: &usize| {
         let when = phrase::parse(&typed[*start..].join(" "), now);
         match words[*start..] {
@@ -113,8 +115,8 @@ fn time_at_end(
             ref time => when.is_ok() && (span::parse(time).is_none()),
         }
     };
-    let start = (typed.len().saturating_sub(MAX_WORDS).max(skipped + 1)..typed.len()).find(is_time)?;
-    let text = &words[skipped..start];
+    let start = (typed.len().saturating_sub(MAX_WORDS).max(1)..typed.len()).find(is_time)?;
+    let text = &words[..start];
     // A number before the time may be its first part, as in "buy 2 tomorrow" or "at 5 30 tomorrow".
     let is_cut = (is_number(words[start])
         && !is_before_event(&phrase::parse(&typed[start..].join(" "), now)))
@@ -122,15 +124,18 @@ fn time_at_end(
             JOINING_WORDS.contains(last) && !["on", "in", "back", "to"].contains(last)
                 || starts_with_digit(last)
         });
-    Some(
-        match (0..text.len())
-            .find(|at| continues_time(&text[*at..]) || names_hour(&text[*at..]))
-            .or(is_cut.then(|| text.len() - 1))
-        {
-            Some(at) => Err(refusal(&typed[skipped + at..].join(" "))),
-            None => Ok((typed[start..].join(" "), typed[skipped..start].join(" "))),
-        },
-    )
+    let lacks_day = Gaps::of(&words[start..], false, now).lacks_day;
+    let is_clue = |rest: &[&str]| {
+        continues_time(rest) || names_hour(rest) || (lacks_day && clues::names_occasion(rest))
+    };
+    let unread = (0..text.len())
+        .find(|at| is_clue(&text[*at..]))
+        .or(is_cut.then(|| text.len() - 1))
+        .or_else(|| (lacks_day && clues::ends_in_place_of_a_day(text)).then(|| text.len() - 2));
+    Some(match unread {
+        Some(at) => Err(refusal(&typed[at..].join(" "))),
+        None => Ok((typed[start..].join(" "), typed[..start].join(" "))),
+    })
 }
 
 fn is_before_event(when: &Result<When, String>) -> bool {
@@ -138,9 +143,11 @@ fn is_before_event(when: &Result<When, String>) -> bool {
 }
 
 fn refusal(words: &str) -> String {
+    let words = crate::base::text::headline(words, 40);
+    let hint = words.to_lowercase().split(' ').find_map(misspelt::correction);
     format!(
-        "nothing was set, since {:?} may be part of the time. Put the whole time in quotes, and the text in quotes after it",
-        crate::base::text::headline(words, 40)
+        "nothing was set, since {words:?} may be part of the time. {}Put the whole time in quotes, and the text in quotes after it",
+        hint.map(|word| format!("Did you mean {word:?}? ")).unwrap_or_default()
     )
 }
 
@@ -193,139 +200,6 @@ fn length_of_time(words: &[&str], as_typed: &[String], now: &ZonedDateTime) -> u
         ["in" | "at", _, _, ..] if count == 0 => 2,
         _ => count.max(1),
     }
-}
-
-/// Whether these words, which follow a time, could continue it.
-pub(super) fn continues_time(words: &[&str]) -> bool {
-    let joined = words.iter().take_while(|word| JOINING_WORDS.contains(word)).count();
-    let before = joined.checked_sub(1).map(|last| words[last]);
-    let is_span =
-        |length: usize| words.get(joined..joined + length).is_some_and(|it| span::parse(it).is_some());
-    let is_date = |a: &str, b: &str| day::month_and_day(a, b).is_some();
-    match words[joined..] {
-        [] => false,
-        [word, ..] if TIME_WORDS.contains(&word) || is_weekday(word) || is_zone(word) => true,
-        [a, b, ..] if is_date(a, b) => true,
-        [a, "of", b, ..] if is_date(a, b) => true,
-        [count, "times", ..] => is_number(count),
-        [place, "time", ..] if is_place(place) => true,
-        [a, b, "time", ..] if is_place(&format!("{a}_{b}")) => true,
-        ["sun" | "sat" | "wed", next, ..] if day::weekday(next).is_some() || next == "at" => true,
-        [date, ..] if before == Some("on") && is_short_date(date) => true,
-        [word, ..] if starts_with_digit(word) && !is_number(word) && daytime::parse(&[word]).is_some() => {
-            true
-        }
-        [hour, half, ..] if is_number(hour) && ["am", "pm", "o'clock"].contains(&half) => true,
-        ["a", "few" | "couple", ..] | ["half", "an" | "past", ..] => before.is_some(),
-        _ if is_span(2) => true,
-        [word, ..] => before.is_some_and(|before| {
-            let is_named =
-                day::is_unit(word) || day::month(word).is_some() || daytime::names_half_of_day(&[word]);
-            let is_day = ["weekday", "weekend", "holidays", "workdays"].contains(&word)
-                || day::ordinal(word).is_some();
-            is_named || is_day || is_span(1) || (is_number(word) && BEFORE_AN_HOUR.contains(&before))
-        }),
-    }
-}
-
-/// What a time leaves unspecified, which later words in the text might be meant to supply.
-struct Gaps {
-    lacks_hour: bool,
-    lacks_day: bool,
-    repeats: bool,
-}
-
-impl Gaps {
-    fn of(time: &[&str], repeats: bool, now: &ZonedDateTime) -> Self {
-        let bare: Vec<_> =
-            time.iter().copied().filter(|word| !["on", "the", "in", "of"].contains(word)).collect();
-        let names_hour = bare.iter().any(|word| starts_with_digit(word)) || daytime::names_half_of_day(&bare);
-        Self {
-            lacks_hour: day::parse(&bare, now.date()).is_some() || (repeats && !names_hour),
-            lacks_day: daytime::parse(time).is_some(),
-            repeats,
-        }
-    }
-
-    /// Whether `words` start with a repetition, a limit on one, or the hour or day that the time lacks.
-    fn is_filled_by(&self, words: &[&str], now: &ZonedDateTime) -> bool {
-        match *words {
-            ["except" | "until" | "till", ref rest @ ..] => self.repeats && continues_time(rest),
-            // "walk for 30 minutes" is about the walk.
-            ["for", _, unit] => {
-                self.repeats && ["day", "week", "month"].iter().any(|it| unit.starts_with(it))
-            }
-            ["every" | "each" | "daily", ..] | ["on", "weekdays" | "weekends"] => {
-                phrase::parse(&words.join(" "), now).is_ok()
-            }
-            ["everyday"]
-            | ["twice" | "times", "a" | "per", "day" | "week"]
-            | ["twice" | "times", "daily"] => true,
-            _ => (self.lacks_hour && names_hour(words)) || (self.lacks_day && names_day(words)),
-        }
-    }
-}
-
-fn names_hour(words: &[&str]) -> bool {
-    let is_clock = |word: &str| {
-        let is_french = word.split_once('h').is_some_and(|(hour, _)| is_number(hour));
-        starts_with_digit(word) && !is_number(word) && (is_french || daytime::parse(&[word]).is_some())
-    };
-    match *words {
-        [hour, "am" | "pm" | "o'clock", ..] => is_number(hour),
-        ["at" | "@", hour, ..] => daytime::parse(&[hour]).is_some() && hour != "the",
-        ["in", "the", part, ..] => daytime::names_half_of_day(&[part]),
-        ["after" | "before", meal, ..] => MEALS.contains(&meal),
-        [word, ..] => is_clock(word),
-        [] => false,
-    }
-}
-
-fn names_day(words: &[&str]) -> bool {
-    match *words {
-        ["tomorrow" | "tonight" | "tmrw"] => true,
-        ["on", a, b] => day::month_and_day(a, b).is_some() || (a == "the" && day::ordinal(b).is_some()),
-        ["on" | "next" | "this", day] => {
-            is_weekday(day) || is_short_date(day) || ["week", "month"].contains(&day)
-        }
-        _ => false,
-    }
-}
-
-/// Whether `word` is a date such as 12/3.
-fn is_short_date(word: &str) -> bool {
-    word.split_once(['/', '.']).is_some_and(|(a, b)| is_number(a) && starts_with_digit(b))
-}
-
-fn is_weekday(word: &str) -> bool {
-    // These are ordinary words too.
-    day::is_plural(word) || (day::weekday(word).is_some() && !["sun", "sat", "wed", "suns"].contains(&word))
-}
-
-fn is_zone(word: &str) -> bool {
-    let is_offset =
-        word.strip_prefix(['+', '-']).is_some_and(|rest| starts_with_digit(rest) && rest.len() >= 2);
-    ZONES.contains(&word)
-        || is_offset
-        || ["utc", "gmt"]
-            .iter()
-            .any(|zone| word.strip_prefix(zone).is_some_and(|rest| !rest.starts_with(char::is_alphabetic)))
-        || (word.contains('/') && jiff::tz::db().get(word).is_ok())
-}
-
-/// Whether `word` names a time zone's place, as in "Tokyo time".
-fn is_place(word: &str) -> bool {
-    let ending = format!("/{word}");
-    ["local", "central", "mountain", "uk", "india", "china", "german", "european"].contains(&word)
-        || jiff::tz::db().available().any(|zone| zone.as_str().to_lowercase().ends_with(&ending))
-}
-
-fn starts_with_digit(word: &str) -> bool {
-    word.starts_with(|c: char| c.is_ascii_digit())
-}
-
-fn is_number(word: &str) -> bool {
-    word.parse::<u8>().is_ok()
 }
 
 fn may_begin_a_text(word: &str) -> bool {
