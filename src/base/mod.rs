@@ -11,6 +11,7 @@ pub mod folder;
 pub mod host;
 pub mod http;
 pub mod identity;
+pub mod lookup;
 pub mod mask;
 pub mod nervous;
 pub mod parameter;

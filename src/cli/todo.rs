@@ -1,9 +1,11 @@
 //! The `todo` command, which lists, adds and closes todos.
 
 use anyhow::Result;
+use jiff::ZonedDateTime;
 
 use super::client::Client;
-use super::output::table;
+use super::output::{self, table};
+use crate::action::schedule::find_times;
 use crate::api::bus::{Dict, Todo1Proxy, TodoOptions};
 use crate::base::protocol::{Energy, Todo, TodoStatus, wire_name};
 
@@ -24,16 +26,24 @@ pub enum Command {
         generative: bool,
     },
     /// Mark a todo as done, by its name or some of its words
-    Done { name: String },
+    Done(Which),
     /// Give up on a todo
-    Drop { name: String },
-    /// Mark a todo as recently touched, or reopen it
-    Touch { name: String },
+    Drop(Which),
+    /// Reopen a todo, or mark it as recently touched
+    #[command(visible_alias = "reopen", alias = "undone")]
+    Touch(Which),
+}
+
+#[derive(clap::Args)]
+pub struct Which {
+    /// Its name, or words that match no other
+    #[arg(required = true)]
+    name: Vec<String>,
 }
 
 pub async fn run(client: &Client, command: Option<Command>) -> Result<()> {
     let todos = client.of_agent::<Todo1Proxy<'_>>().await?;
-    let changed = match command.unwrap_or(Command::List { all: false }) {
+    let (verb, changed) = match command.unwrap_or(Command::List { all: false }) {
         Command::List { all } => {
             let all: Vec<_> = todos
                 .list(Dict(TodoOptions { all, ..TodoOptions::default() }))
@@ -47,13 +57,17 @@ pub async fn run(client: &Client, command: Option<Command>) -> Result<()> {
         }
         Command::Add { text, generative } => {
             let energy = if generative { Energy::Generative } else { Energy::Consumptive };
-            todos.add(text.join(" "), Dict(TodoOptions { energy, all: false })).await?
+            let added = todos.add(text.join(" "), Dict(TodoOptions { energy, all: false })).await?;
+            if !client.output.json && !find_times(&added.0.text, &ZonedDateTime::now()).is_empty() {
+                output::note("A time in a todo is only text. `souveraine remind` sets a reminder.");
+            }
+            ("Added", added)
         }
-        Command::Done { name } => todos.mark(name, "done").await?,
-        Command::Drop { name } => todos.mark(name, "dropped").await?,
-        Command::Touch { name } => todos.mark(name, "open").await?,
+        Command::Done(Which { name }) => ("Done", todos.mark(name.join(" "), "done").await?),
+        Command::Drop(Which { name }) => ("Dropped", todos.mark(name.join(" "), "dropped").await?),
+        Command::Touch(Which { name }) => ("Open", todos.mark(name.join(" "), "open").await?),
     };
-    client.output.show(&changed.0, |todo| table([row(todo)]))
+    client.output.show(&changed.0, |todo| format!("{verb}: {} ({})", todo.text, todo.name))
 }
 
 fn row(todo: &Todo) -> [String; 4] {

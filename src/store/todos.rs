@@ -7,7 +7,7 @@ use jiff::{Timestamp, ZonedDateTime};
 use serde_json::json;
 
 use crate::base::protocol::{Energy, Error, Heat, Result, Todo, TodoStatus, wire_name};
-use crate::base::{disk, text};
+use crate::base::{disk, lookup, text};
 use crate::store::memfs::{Author, Document, Edit, MemPath, Store, TASKS};
 
 const BALANCE: &str = "system/dynamic/energy-balance.md";
@@ -132,20 +132,19 @@ fn find(all: &[Todo], wanted: &str, may_be_closed: bool) -> Result<Todo> {
     if let Some(todo) = all.iter().find(|todo| todo.name == wanted) {
         return Ok(todo.clone());
     }
-    let words = wanted.trim().to_lowercase();
-    let is_match = |todo: &&Todo| {
-        !words.is_empty()
-            && (todo.name.contains(&words)
-                || todo.text.to_lowercase().contains(&words)
-                || text::has_words(&todo.text, &words))
-    };
+    let is_match = |todo: &&Todo| lookup::fits(&todo.name, &todo.text, wanted);
     let (open, closed): (Vec<_>, _) =
         all.iter().filter(is_match).partition(|todo| todo.status == TodoStatus::Open);
     let candidates = if open.is_empty() && may_be_closed { closed } else { open };
     let wanted = text::headline(wanted, 60);
     match &candidates[..] {
         [todo] => Ok((*todo).clone()),
-        [] => Err(Error::NotFound(format!("there is no open todo {wanted:?}; list shows their names"))),
+        [] => {
+            let open = all.iter().filter(|todo| todo.status == TodoStatus::Open);
+            let advice = lookup::advice(open.map(|todo| (&*todo.name, &*todo.text)), &wanted);
+            let advice = advice.as_deref().unwrap_or("list shows their names");
+            Err(Error::NotFound(format!("there is no open todo {wanted:?}; {advice}")))
+        }
         many => {
             let names = text::list(many.iter().take(5).map(|todo| &todo.name));
             Err(Error::InvalidArgument(format!("{wanted:?} fits several todos: {names}")))

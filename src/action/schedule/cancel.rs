@@ -13,11 +13,9 @@ use crate::action::inverse::Inverse;
 use crate::action::operation::{Action, Attempt, Operation};
 use crate::base::disk::{self, At};
 use crate::base::folder::Folder;
-use crate::base::protocol::{
-    ActionOutcome, AgentId, Caller, Effect, Refusal, RefusalCode, ScheduleInfo, wire_name,
-};
+use crate::base::protocol::{ActionOutcome, AgentId, Caller, Effect, Refusal, RefusalCode, wire_name};
 use crate::base::sync::blocking;
-use crate::base::text;
+use crate::base::{lookup, text};
 
 const CANCEL: &str = "schedule.cancel";
 
@@ -36,7 +34,8 @@ impl Schedules {
         }
     }
 
-    /// Finds a job by its name, a prefix of its name, or words that only its text has. Returns `wanted` if none fits.
+    /// Finds a job by its name, a prefix of its name, or words that only its text has. Returns `wanted` if none fits,
+    /// unless there is advice to give.
     pub(super) async fn find_name(
         &self,
         caller: &Caller,
@@ -44,15 +43,21 @@ impl Schedules {
         wanted: &str,
     ) -> Result<String, Refusal> {
         let (mut jobs, _) = self.list(agent).await;
-        let is_exact = jobs.iter().any(|job| job.name == wanted);
+        if jobs.iter().any(|job| job.name == wanted) {
+            return Ok(wanted.to_owned());
+        }
         // Word matches and job names would reveal a private reminder, so hide those from other callers.
         let may_see_private = *caller == Caller::Owner || caller.provenance().is_private();
-        let fits = |job: &ScheduleInfo| {
-            text::has_words(&job.text, wanted) || (wanted.contains('-') && job.name.starts_with(wanted))
-        };
-        jobs.retain(|job| !is_exact && (may_see_private || !job.provenance.is_private()) && fits(job));
-        match &jobs[..] {
-            [] => Ok(wanted.to_owned()),
+        jobs.retain(|job| may_see_private || !job.provenance.is_private());
+        let fitting: Vec<_> = jobs.iter().filter(|job| lookup::fits(&job.name, &job.text, wanted)).collect();
+        match &fitting[..] {
+            [] => match lookup::advice(jobs.iter().map(|job| (&*job.name, &*job.text)), wanted) {
+                Some(advice) => {
+                    let why = format!("there is no schedule {:?}; {advice}", text::headline(wanted, 60));
+                    Err(RefusalCode::InvalidArgument.because(why))
+                }
+                None => Ok(wanted.to_owned()),
+            },
             [only] => Ok(only.name.clone()),
             several => {
                 let names = text::list(several.iter().take(5).map(|job| &job.name));
