@@ -150,6 +150,10 @@ impl HeadAndTail {
         self.missing += self.tail.drain(..self.tail.len().saturating_sub(self.half)).len();
     }
 
+    pub fn is_clipped(&self) -> bool {
+        self.missing > 0
+    }
+
     pub fn finish(mut self) -> String {
         if self.missing > 0 {
             self.head.extend(format!("\n[… {} bytes left out …]\n", self.missing).bytes());
@@ -209,6 +213,11 @@ pub fn capitalized(text: &str) -> String {
 
 pub fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().concat()
+}
+
+/// Formats a count with a noun whose plural adds an s.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// Joins names for a message: `a, b, c`.

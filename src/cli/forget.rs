@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::client::Client;
 use super::output;
@@ -16,7 +16,8 @@ const MAX_WORDS_SHOWN: usize = 20;
 #[derive(clap::Args)]
 pub struct Forget {
     /// The phrase to remove; it matches whole words only
-    phrase: String,
+    #[arg(required = true)]
+    phrase: Vec<String>,
     /// Remove each whole line that contains the phrase
     #[arg(long)]
     lines: bool,
@@ -29,6 +30,7 @@ pub struct Forget {
 }
 
 pub async fn run(client: &Client, Forget { phrase, lines, files, yes }: Forget) -> Result<()> {
+    let phrase = phrase.join(" ");
     let continuity = client.root::<Continuity1Proxy<'_>>().await?;
     let mut extent = if lines {
         Some(Extent::Line)
@@ -57,7 +59,7 @@ pub async fn run(client: &Client, Forget { phrase, lines, files, yes }: Forget) 
         } else if yes {
             describe_removal(client, findings, extent)
         } else {
-            format!("It is forgotten.\n{}", unreached(findings))
+            format!("It is forgotten.{}\n{}", lone_words(findings), unreached(findings))
         }
     })?;
     ensure_all_searched(&findings)
@@ -96,9 +98,10 @@ fn choose_extent(prompter: &Prompter) -> Result<Extent> {
         "Only these words",
         "Each line that holds them",
         "Each memory file that holds them, and elsewhere each line",
+        "Nothing",
     ];
     let choice = prompter.choose("What should be removed?", &options.map(String::from), 0)?;
-    Ok([Extent::Phrase, Extent::Line, Extent::File][choice])
+    [Extent::Phrase, Extent::Line, Extent::File].get(choice).copied().context("nothing was removed")
 }
 
 fn deleted_files(findings: &Findings, extent: Extent) -> Option<String> {
@@ -117,21 +120,36 @@ fn ensure_all_searched(findings: &Findings) -> Result<()> {
 
 fn not_found(findings: &Findings) -> String {
     format!(
-        "It is not in any text that could be searched.{}\n{}",
+        "It is not in any text that could be searched.{}{}\n{}",
+        lone_words(findings),
         longer_words(findings),
         unreached(findings)
     )
 }
 
 fn places(client: &Client, findings: &Findings) -> String {
-    let short = |place: &str| {
-        Path::new(place).strip_prefix(client.folder.root()).unwrap_or(place.as_ref()).display().to_string()
-    };
-    let lines = findings
-        .found
-        .iter()
-        .map(|finding| format!("{} ({}×)\n  {}", short(&finding.place), finding.count, finding.sample));
-    lines.collect::<Vec<_>>().join("\n") + &longer_words(findings)
+    let lines = findings.found.iter().map(|finding| {
+        format!("{} ({}×)\n  {}", name_of(client, Path::new(&finding.place)), finding.count, finding.sample)
+    });
+    lines.collect::<Vec<_>>().join("\n") + &lone_words(findings) + &longer_words(findings)
+}
+
+fn name_of(client: &Client, place: &Path) -> String {
+    let is_record = place.parent().is_some_and(|dir| dir.ends_with("conversations"));
+    match place.file_name().and_then(|name| name.to_str()?.strip_suffix(".jsonl")) {
+        Some(id) if is_record => format!("the conversation {}", output::short_id(id)),
+        _ => place.strip_prefix(client.folder.root()).unwrap_or(place).display().to_string(),
+    }
+}
+
+fn lone_words(Findings { words, .. }: &Findings) -> String {
+    let words = text::list(
+        words.iter().map(|(word, files)| format!("{word} (in {})", text::counted(*files, "file"))),
+    );
+    if words.is_empty() {
+        return String::new();
+    }
+    format!("\n\nWords of it also occur by themselves, and stay unless you forget them too: {words}")
 }
 
 fn longer_words(Findings { within, .. }: &Findings) -> String {

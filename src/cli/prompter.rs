@@ -83,7 +83,10 @@ impl Prompter {
             {
                 Some(index) => return Ok(index),
                 None if answer.is_empty() => return Ok(default),
-                None => output::note(&format!("Type a number from 1 to {}.", options.len())),
+                None => output::note(&format!(
+                    "Type a number from 1 to {}, or press Ctrl-C to leave.",
+                    options.len()
+                )),
             }
         }
     }

@@ -101,3 +101,16 @@ async fn other_encodings_are_reached_and_what_is_not_is_named() {
     rig.ok(&["memory", "forget", "letter.docx", "--files", "--yes"]).await;
     rig.ok(&["memory", "forget", "Müller", "--yes"]).await;
 }
+
+#[tokio::test]
+async fn a_word_of_the_phrase_that_stays_is_named_before_and_after() {
+    let rig = Rig::new().await;
+    rig.append("notes", "Dr. Voss said to avoid sourdough").await;
+    let stays = "stay unless you forget them too: Voss (in 1 file)";
+    assert_has(&rig.ok(&["memory", "forget", "Doctor", "Voss"]).await, stays);
+    rig.append("health", "I see Doctor Voss").await;
+    assert_has(&rig.run(&["memory", "forget", "Doctor Voss"]).await.out, stays);
+    assert_has(&rig.ok(&["memory", "forget", "Doctor Voss", "--yes"]).await, stays);
+    assert_lacks(&rig.ok(&["memory", "forget", "Dr Voss", "--yes"]).await, "by themselves");
+    assert_eq!(body(&rig, "notes").await, "[forgotten] said to avoid sourdough\n");
+}

@@ -181,6 +181,8 @@ pub enum Extent {
 #[serde(default)]
 pub struct Findings {
     pub found: Vec<Finding>,
+    /// The phrase's words that also occur by themselves, each with the number of such files. They stay.
+    pub words: std::collections::BTreeMap<String, usize>,
     /// Longer words that contain the phrase. They are left unchanged.
     pub within: Vec<String>,
     /// The service's files that cannot be searched or scrubbed, each with the reason.

@@ -9,6 +9,7 @@ mod reserved;
 use std::borrow::Cow;
 use std::ops::Range;
 
+use memchr::memmem;
 use phrase::Phrase;
 pub use reserved::is_our_name;
 
@@ -16,17 +17,26 @@ use crate::base::protocol::{Extent, Result};
 use crate::base::text;
 
 pub const MARK: &str = "[forgotten]";
+const MAX_LONE_WORDS: usize = 4;
 
 #[derive(Clone, Default)]
 pub struct Scrub {
     /// Sorted longest first, since a phrase may contain a shorter one.
     phrases: Vec<Phrase>,
+    /// The longest words of a typed phrase that has several. They are looked for, and never scrubbed.
+    words: Vec<Phrase>,
     pub extent: Extent,
 }
 
 impl Scrub {
     pub fn of(typed: &str) -> Result<Self> {
-        Ok(Self { phrases: vec![Phrase::new(typed)?], extent: Extent::Phrase })
+        let phrase = Phrase::new(typed)?;
+        let mut words: Vec<_> = phrase::words(typed).collect();
+        words.sort_by_key(|word| (std::cmp::Reverse(word.len()), *word));
+        words.dedup();
+        let words = words.into_iter().filter_map(|word| Phrase::new(word).ok());
+        let words = words.filter(|word| word.length < phrase.length).take(MAX_LONE_WORDS).collect();
+        Ok(Self { phrases: vec![phrase], words, extent: Extent::Phrase })
     }
 
     #[must_use]
@@ -62,7 +72,12 @@ impl Scrub {
         const AROUND: usize = 30;
         let bytes = &*utf16_to_utf8(file);
         let found = self.phrases.iter().find_map(|phrase| find_matches(phrase, bytes).into_iter().next())?;
-        let near = &bytes[found.start.saturating_sub(AROUND)..bytes.len().min(found.end + AROUND)];
+        let before = &bytes[found.start.saturating_sub(AROUND)..found.start];
+        let after = &bytes[found.end..bytes.len().min(found.end + AROUND)];
+        // In JSON, stay inside the string.
+        let start = memmem::rfind(before, br#"":""#).map_or(0, |at| at + 3);
+        let end = [&br#""}"#[..], br#"",""#].iter().filter_map(|end| memmem::find(after, end)).min();
+        let near = &bytes[found.start - before.len() + start..found.end + end.unwrap_or(after.len())];
         let text = String::from_utf8_lossy(near).replace(|c: char| c.is_control() || c == '\u{fffd}', " ");
         Some(text.split_whitespace().collect::<Vec<_>>().join(" "))
     }
@@ -75,6 +90,20 @@ impl Scrub {
     /// Returns the longer words that contain a phrase, and are therefore not scrubbed.
     pub fn longer_words(&self, text: &str) -> Vec<String> {
         self.phrases.iter().flat_map(|phrase| phrase.longer_words(text)).collect()
+    }
+
+    /// Returns the phrase's words that a file has outside the phrase, as "Voss" of "Doctor Voss" in "Dr. Voss".
+    pub fn lone_words(&self, file: &[u8]) -> Vec<String> {
+        if self.words.is_empty() || is_binary(file) {
+            return Vec::new();
+        }
+        let text = utf16_to_utf8(file);
+        let rest = self.bytes(&text);
+        self.words
+            .iter()
+            .filter(|word| !find_matches(word, &rest).is_empty())
+            .map(|word| word.text.clone())
+            .collect()
     }
 
     /// Replaces only the phrases, whatever the extent.
@@ -130,7 +159,7 @@ impl Scrub {
         let header_end = text::frontmatter_length(note);
         let first_word =
             header_end + note[header_end..].iter().take_while(|byte| byte.is_ascii_whitespace()).count();
-        let generated_description = memchr::memmem::find(&note[..header_end], text::FIRST_LINE.as_bytes())
+        let generated_description = memmem::find(&note[..header_end], text::FIRST_LINE.as_bytes())
             .map(|at| line_around(note, at..at));
 
         let mut lines = self.lines(note);

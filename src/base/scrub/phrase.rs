@@ -10,8 +10,9 @@ use super::MARK;
 use super::boundary::{self, is_boundary};
 use crate::base::protocol::{Error, Result};
 
-/// The separators between two words: in prose, in a file name, or escaped in nested JSON.
-const GAP: &str = r"(?:[\s_*-]|\\+[nrt])+";
+/// The separators between two words: in prose, in a file name, or escaped in nested JSON. A full stop or a comma may
+/// come first, since people do not remember whether they wrote "Dr. Voss" or "Dr Voss".
+const GAP: &str = r"[.,]?(?:[\s_*-]|\\+[nrt])+";
 const LENGTHS: RangeInclusive<usize> = 3..=500;
 
 #[derive(Clone)]
@@ -85,7 +86,10 @@ impl Phrase {
 }
 
 pub fn words(text: &str) -> impl Iterator<Item = &str> {
-    static GAPS: LazyLock<Option<regex::Regex>> = LazyLock::new(|| regex::Regex::new(GAP).ok());
+    static GAPS: LazyLock<Option<regex::Regex>> = LazyLock::new(|| {
+        // A last word loses its full stop as any other does, so a phrase has the same length inside a text.
+        regex::Regex::new(&format!("{GAP}|[.,]$")).ok()
+    });
     GAPS.iter().flat_map(move |gaps| gaps.split(text)).filter(|word| !word.is_empty())
 }
 

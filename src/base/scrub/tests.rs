@@ -130,3 +130,22 @@ fn a_whole_line_can_go_with_its_copy_in_the_description() {
     assert_eq!(String::from_utf8_lossy(&scrub.note(note.as_bytes())), expected);
     assert_eq!(*scrub.prose(b"Hello\nAna is my doctor\nBye"), *b"Hello\n[forgotten]\nBye");
 }
+
+#[test]
+fn a_full_stop_or_a_comma_between_words_does_not_matter_even_to_a_device_that_learns_the_phrase() {
+    for (typed, stored) in [("Dr Voss", "Dr. Voss"), ("Dr. Voss", "Dr Voss"), ("Voss Inc.", "Voss, Inc")] {
+        let scrub = Scrub::of(typed).unwrap();
+        let old = format!("Ask {stored}. Soon");
+        assert_eq!(scrub.text(&old), "Ask [forgotten]. Soon");
+        let mut learned = Scrub::default();
+        learned.learn(old.as_bytes(), b"Ask [forgotten]. Soon", &Vec::from_iter(scrub.lengths()));
+        assert_eq!(learned.text(&old), "Ask [forgotten]. Soon", "{typed}");
+    }
+    assert_eq!(forgetting("example com", "example.com"), "example.com");
+}
+
+#[test]
+fn a_sample_of_json_stays_inside_its_string() {
+    let sample = Scrub::of("Voss").unwrap().sample(br#"{"text":"I see Voss, daily"}{"id":"1"}"#);
+    assert_eq!(sample.unwrap(), "I see Voss, daily");
+}

@@ -40,6 +40,7 @@ impl Continuity {
             after.found.into_iter().map(|finding| format!("{}, which still holds it", finding.place));
         findings.unsearched = remaining.chain(after.unsearched).collect();
         findings.unreached = after.unreached;
+        findings.words = after.words;
         tracing::info!("forgot a phrase in {} places", findings.found.len());
         Ok(findings)
     }
@@ -197,7 +198,7 @@ fn survey_files(settings: &Settings, scrub: &Scrub) -> Result<(Findings, Vec<Pat
     owner_files.extend(
         NoteFolder::all(settings).iter().flat_map(|folder| folder.list().notes).map(|(path, _)| path),
     );
-    let Survey { found, within, mut unsearched, too_large } = sweep::survey(&inventory.files, scrub)?;
+    let Survey { found, words, within, mut unsearched, too_large } = sweep::survey(&inventory.files, scrub)?;
     let media =
         unsearched.extract_if(.., |file| sweep::is_media(file)).map(|file| file.display().to_string());
     let mut unreached: Vec<_> = media.collect();
@@ -222,7 +223,7 @@ fn survey_files(settings: &Settings, scrub: &Scrub) -> Result<(Findings, Vec<Pat
     let old = migrate::old_folders(&settings.environment);
     unreached.extend(old.iter().map(|dir| format!("the old folder {}", dir.display())));
     Ok((
-        Findings { found, within: within.into_iter().collect(), unsearched, unreached },
+        Findings { found, words, within: within.into_iter().collect(), unsearched, unreached },
         inventory.repositories,
     ))
 }

@@ -1,7 +1,7 @@
 //! Searches and rewrites the data folder's plain files for `memory forget`. Every function blocks on disk
 //! I/O.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -152,6 +152,8 @@ pub fn is_media(name: &Path) -> bool {
 #[derive(Default)]
 pub struct Survey {
     pub found: Vec<Finding>,
+    /// For each word of the phrase, the number of files that have it by itself.
+    pub words: BTreeMap<String, usize>,
     /// The longer words that contain the phrase.
     pub within: BTreeSet<String>,
     /// The files whose text cannot be searched.
@@ -173,6 +175,9 @@ pub fn survey(files: &[PathBuf], scrub: &Scrub) -> io::Result<Survey> {
             survey.unsearched.extend((!is_kept_for_undo(file)).then(|| file.clone()));
         } else if !is_json && let Ok(text) = str::from_utf8(&old) {
             survey.within.extend(scrub.longer_words(text));
+        }
+        for word in scrub.lone_words(&old) {
+            *survey.words.entry(word).or_default() += 1;
         }
         let in_text =
             scrubbed(file, &old, scrub).map(|new| scrub.count(&old).saturating_sub(scrub.count(&new)).max(1));
