@@ -123,3 +123,14 @@ async fn deleting_a_conversation_reaches_what_others_have_recalled_or_opened() {
         assert!(!String::from_utf8_lossy(&content).contains("canary"), "{}", file.display());
     }
 }
+
+#[tokio::test]
+async fn a_correction_comes_after_what_it_corrects_even_on_the_same_day() {
+    let (rig, _server, _) = Rig::running().await;
+    rig.ok(&["ask", "Marta has her birthday on 14 March"]).await;
+    rig.append("family", "Marta has her birthday on 15 March").await;
+    rig.ok(&["ask", "--new", "When is the birthday of Marta?"]).await;
+    let request = rig.model.last_request();
+    let [old, new] = ["14 March", "15 March"].map(|day| request.last().find(day).unwrap());
+    assert!(old < new, "{}", request.last());
+}

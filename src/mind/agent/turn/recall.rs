@@ -60,11 +60,14 @@ impl Turn {
             let Some(rest) = room.checked_sub(quote.to_string().len()) else { break };
             room = rest;
             provenance.join(&hit.provenance);
-            quotes.push(quote);
+            quotes.push((hit.time, quote));
         }
         if quotes.is_empty() {
             return Ok(());
         }
+        // A quote shows only its day, so the order must tell a correction from what it corrects.
+        quotes.sort_by_key(|(time, _)| *time);
+        let quotes = quotes.into_iter().map(|(_, quote)| quote).collect();
         self.append_from(&provenance, vec![Kind::Recalled { quotes }]).await
     }
 }

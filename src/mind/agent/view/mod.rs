@@ -13,7 +13,7 @@ const RAISED_HAND: &str = "The person has raised a hand: they may want to speak.
     Pause and hand over to them, unless you judge it better to finish first.";
 const SURFACED: &str = "This thought of yours, from the background, was shown to the person:";
 const RECALLED: &str =
-    "From your memory, in case it helps. Where two of these disagree, the later one holds.";
+    "From your memory, oldest first, in case it helps. Where two of these disagree, the later one holds.";
 const RESULT_PICTURES: &str = "These pictures came with the results above.";
 const DROPPED: &str = "[This result was dropped to free the window.]";
 const INVALID_CALL: &str = "This call was not run.";
