@@ -39,7 +39,12 @@ pub async fn run(client: &Client, Sync { url, all, accept, after_forget }: Sync)
         replaces: after_forget,
         ..SyncOptions::default()
     };
-    let mut synced = once(client, options.clone()).await?;
+    let mut synced = once(client, options.clone()).await.inspect_err(|_| {
+        let is_missing = |url: &&str| !client.is_remote() && !url.contains(':') && !Path::new(url).exists();
+        if let Some(path) = options.url.as_deref().filter(is_missing) {
+            output::note(&format!("{path} does not exist. `git init --bare {path}` makes a remote there."));
+        }
+    })?;
     let prompter = Prompter::new(client.output.json);
     if prompter.is_interactive() && synced.recovery_key.is_none() {
         let accepted = ask_about_devices(&prompter, &synced)?;
@@ -95,7 +100,8 @@ fn where_to_compare(synced: &Synced) -> &'static str {
 fn describe(synced: &Synced) -> String {
     let Synced { remote, waiting, .. } = synced;
     if let Some(request) = &synced.own_request {
-        return format!("That remote is encrypted. {}", describe_own_request(request));
+        let notes = output::wrapped(&synced.notes.join("\n"));
+        return format!("That remote is encrypted. {}\n\n{notes}", describe_own_request(request));
     }
     if !waiting.is_empty() {
         let lines: Vec<_> = waiting.iter().map(|author| format!("  {author}\n")).collect();

@@ -138,7 +138,17 @@ async fn a_device_with_anothers_key_from_its_archive_is_not_admitted() {
     let url = laptop.publish_all().await.url;
     laptop.ok(&["agent", "export", "all.tar.gz"]).await;
     copy.ok(&["agent", "import", &laptop.path("all.tar.gz").to_string_lossy()]).await;
-    assert_has(&copy.run(&["memory", "sync", &url]).await.out, "has asked to join");
-    let key = copy.json(&["agent", "show"]).await["public_key"].clone();
-    assert_has(&laptop.fails(&["memory", "sync", "--accept", key.as_str().unwrap()]).await, "archive");
+    let agent = copy.json(&["agent", "show"]).await;
+    let [id, key] = ["id", "public_key"].map(|field| agent[field].as_str().unwrap());
+    let way_out = format!("`agent create Spare`, `agent delete {id}`, and then `agent clone {url}`");
+    let asked = copy.run(&["memory", "sync", &url]).await.out;
+    assert!(asked.contains("has asked to join") && asked.contains(&way_out), "{asked}");
+    let told = laptop.ok(&["memory", "sync"]).await;
+    assert!(told.contains(&way_out) && !told.contains("--accept"), "{told}");
+    assert_has(&laptop.fails(&["memory", "sync", "--accept", key]).await, "archive");
+    assert_has(&laptop.ok(&["device", "remove", key]).await, "The request is declined");
+
+    copy.ok(&["agent", "create", "Spare"]).await;
+    copy.ok(&["agent", "delete", id]).await;
+    laptop.admit_device(&copy, &url).await;
 }

@@ -10,12 +10,13 @@ use super::members::Member;
 use super::shared::{Device, Shared};
 use super::transfer::Transfer;
 use super::{EncryptedSync, branches};
-use crate::base::protocol::{DeviceInfo, DeviceReport, Error, Result};
+use crate::base::protocol::{DeviceInfo, DeviceReport, Error, JoinRequest, Result};
 use crate::base::{identity, text};
 use crate::device::plexus::key;
 use crate::mind::continuity::remote::Branches;
 
 const UNKNOWN_KIND: &str = "unknown";
+const SHARED_KEY: &str = "its key is that of a removed device, or of the one whose archive it imported";
 const MAX_DEVICES: usize = 32;
 const MAX_NAME_LENGTH: usize = 64;
 /// A request is some kilobytes. Anyone who can write to the remote can leave one.
@@ -66,6 +67,36 @@ impl EncryptedSync<'_> {
         Ok(changes)
     }
 
+    /// Offers the requests that can be admitted, and explains those that cannot.
+    pub(super) fn report_requests(&mut self, requests: impl Iterator<Item = JoinRequest>, shared: &Shared) {
+        let has_own_key = |request: &JoinRequest| request.public_key == self.keys.public_key();
+        let is_removed = |request: &JoinRequest| {
+            shared.members.values().any(|member| member.key == request.public_key && member.is_removed)
+        };
+        let (refused, open): (Vec<_>, _) = requests.partition(|it| has_own_key(it) || is_removed(it));
+        self.report.requests = open;
+        for JoinRequest { public_key, .. } in refused {
+            let note = format!(
+                "A device asks to join, but cannot be admitted: {SHARED_KEY}. {} \
+                 Here, this only declines the request: souveraine device remove '{public_key}'",
+                self.how_to_start_again()
+            );
+            // A round may be repeated.
+            if !self.report.notes.contains(&note) {
+                self.report.notes.push(note);
+            }
+        }
+    }
+
+    /// Tells how a device gets a key of its own. The spare agent is needed since the only one cannot be deleted.
+    pub(super) fn how_to_start_again(&self) -> String {
+        format!(
+            "To join, that device must clone the agent: `agent create Spare`, `agent delete {}`, and then `agent clone {}`. \
+             What only it has stays in its trash.",
+            self.agent.id, self.report.remote
+        )
+    }
+
     fn replace_recovery_key(&self, next: &mut Shared) -> Result<String> {
         next.members
             .values_mut()
@@ -106,10 +137,7 @@ impl EncryptedSync<'_> {
             .iter()
             .any(|(id, member)| member.key == key && (member.is_removed || *id != request.id()))
         {
-            return Err(refuse(
-                "its key is that of a removed device, or of the one whose archive it imported. \
-                 Delete the agent there, and run `agent clone`",
-            ));
+            return Err(refuse(&format!("{SHARED_KEY}. {}", self.how_to_start_again())));
         }
         if next.active_devices().count() >= MAX_DEVICES {
             return Err(refuse(&format!("an agent can have at most {MAX_DEVICES} devices")));

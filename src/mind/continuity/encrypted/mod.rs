@@ -235,7 +235,12 @@ impl<'a> EncryptedSync<'a> {
         let request =
             join::leave_request(&self.continuity.base.folder, &self.remote, branches, &self.keys).await?;
         self.save_remote().await?;
-        Ok(Synced { own_request: Some(request), ..self.report })
+        // Only a member can read whose keys the log has.
+        let note = format!(
+            "A device that imported the agent from a member's archive has that member's key, and cannot be admitted. {}",
+            self.how_to_start_again()
+        );
+        Ok(Synced { own_request: Some(request), notes: vec![note], ..self.report })
     }
 
     async fn save_remote(&self) -> Result<()> {

@@ -60,7 +60,7 @@ impl EncryptedSync<'_> {
         let has_changes = has_news || draft.next != state.shared || !draft.updates.is_empty();
         let is_report_due = self.report_device(&mut draft.next, draft.sequence).await?;
         let is_open = |it: &JoinRequest| !draft.updates.contains_key(&branches::of_request(&it.public_key));
-        self.report.requests = branches::requests(branches).into_iter().filter(is_open).collect();
+        self.report_requests(branches::requests(branches).into_iter().filter(is_open), &draft.next);
         if !has_changes && !is_report_due {
             return Ok(());
         }
