@@ -8,7 +8,7 @@ use super::client::Client;
 use super::output::{self, Output, Reported, table};
 use crate::action::surfaces::Manifest;
 use crate::api::bus::{CallOptions, Dict, Surfaces1Proxy};
-use crate::base::protocol::{ActionOutcome, CallerRole, wire_name};
+use crate::base::protocol::{ActionOutcome, CallerRole, RefusalCode, wire_name};
 use crate::base::text;
 
 #[derive(clap::Subcommand)]
@@ -94,5 +94,11 @@ pub fn show_outcome(output: Output, outcome: &ActionOutcome) -> Result<()> {
         output.show(outcome, |_| text)?;
         return Err(Reported(1).into());
     }
-    bail!(text)
+    match (outcome.code, &outcome.reason) {
+        // These codes add nothing to the reason.
+        (Some(RefusalCode::InvalidArgument | RefusalCode::RefusedByState), Some(reason)) => {
+            bail!("{reason}{result}")
+        }
+        _ => bail!(text),
+    }
 }

@@ -32,6 +32,10 @@ pub struct Undo {
 }
 
 impl Undo {
+    pub fn of(id: &str) -> Self {
+        Self { id: Some(id.to_owned()), turn: false, redo: false }
+    }
+
     pub fn of_turn(id: String) -> Self {
         Self { id: Some(id), turn: true, redo: false }
     }
@@ -58,10 +62,10 @@ fn describe(record: &ActionRecord) -> String {
         (None, true) => "allowed by you".into(),
         (None, false) => "allowed".into(),
     });
-    let result = record.result.as_ref().map(|result| {
-        let who = if result.code.is_some() { " by the provider" } else { "" };
-        wire_name(result.status) + who + &reason_suffix(result.reason.as_deref())
-    });
+    let result = record
+        .result
+        .as_ref()
+        .map(|result| wire_name(result.status) + &reason_suffix(result.reason.as_deref()));
     let stages = [
         decision.or_else(|| Some("not decided".into())),
         record.attempt.map(|_| "attempted".into()),

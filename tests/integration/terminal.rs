@@ -221,3 +221,39 @@ async fn chat_compacts_on_request_and_enter_goes_on_after_the_last_round() {
     let request = rig.model.last_request();
     assert!(request.text().contains("We spoke of kilns.") && request.last().ends_with("Go on."));
 }
+
+#[tokio::test]
+async fn after_thanks_undo_names_the_turn_that_changed_something() {
+    let rig = Rig::new().await;
+    rig.call("atmosphere", json!({"name": "ocean"})).await.unwrap();
+    let turn = rig.entries("user").await[0]["turn"].as_str().unwrap().to_owned();
+    let undo = format!("undo {}", &turn[turn.len() - 8..]);
+    assert_has(&rig.pipe("thanks\n/undo\n", &["chat"]).await.err, &undo);
+    assert_has(&rig.fails(&["undo", "--turn"]).await, &undo);
+    assert_has(&rig.pipe(&format!("/{undo}\n"), &["chat"]).await.out, "Undone: atmosphere.set");
+}
+
+#[tokio::test]
+async fn chat_attaches_a_file_and_sends_no_mistaken_command_to_the_model() {
+    let rig = Rig::new().await;
+    rig.write("my notes.txt", "Cone 6");
+    assert_has(&rig.pipe("/search Marta\n", &["chat"]).await.err, "/search is not a command");
+    assert_has(&rig.pipe("/attach my notes.txt\n", &["chat"]).await.err, "only at a terminal");
+    assert!(rig.model.requests().is_empty());
+
+    rig.model.script([Reply::text("Hello"), Reply::text("Noted")]);
+    let mut chat = Terminal::run(&rig, &["chat", "good", "morning"]);
+    chat.prompts("Hello\n\n›").await;
+    chat.press("/attach ~/my\\ notes.txt\r");
+    chat.prompts("next message.\n\n›").await;
+    chat.press("/tmp is full\r");
+    chat.prompts("Noted\n\n›").await;
+    chat.press("exit\r");
+    assert_eq!(chat.exit_code().await, Some(0));
+    let request = rig.model.last_request();
+    assert!(
+        request.last().contains("Cone 6") && request.last().ends_with("/tmp is full"),
+        "{}",
+        request.last()
+    );
+}

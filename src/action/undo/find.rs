@@ -58,7 +58,15 @@ pub fn find(trail: &Trail, caller: &Caller, wanted: &UndoTarget) -> Result<Vec<F
         UndoTarget::Turn(turn) => return find_turn(trail, caller, turn, MAX_SEARCHED),
         UndoTarget::LastUndo => return find_last_undo(trail),
     };
-    let named = newest_named(trail, caller, name, whole_turn)?;
+    let named = match newest_named(trail, caller, name, whole_turn) {
+        // A turn that only talked is not in the trail.
+        Err(refusal)
+            if whole_turn && name.starts_with("turn-") && refusal.code == RefusalCode::InvalidArgument =>
+        {
+            return refuse_empty_turn(trail, caller);
+        }
+        named => named?,
+    };
     if let Some(turn) = &named.turn
         && (whole_turn || (is_id(name) && turn.ends_with(name)))
     {
@@ -121,9 +129,21 @@ fn find_turn(
         |it| may_undo(caller, it) && is_remaining_change(it),
     )?;
     if found.is_empty() {
-        return refuse("that turn has left nothing to undo");
+        return refuse_empty_turn(trail, caller);
     }
     Ok(found)
+}
+
+/// Also names the last turn that can be undone, since a "thanks" often lies between a change and the regret.
+fn refuse_empty_turn(trail: &Trail, caller: &Caller) -> Result<Vec<Found>, Refusal> {
+    let offer = newest_named(trail, caller, "", true).ok().and_then(|record| {
+        let turn = short_id(record.turn.as_ref()?);
+        Some(format!(
+            ". Another turn ended with {}. To undo that turn, name it: undo {turn}",
+            record.request.headline()
+        ))
+    });
+    refuse(format!("that turn has left nothing to undo{}", offer.unwrap_or_default()))
 }
 
 fn newest_named(

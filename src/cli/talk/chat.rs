@@ -2,7 +2,7 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use console::style;
 use futures_util::StreamExt;
 use rustyline::ExternalPrinter;
@@ -15,11 +15,11 @@ use super::follow::{Follower, PROMPT};
 use super::render::{Renderer, styled_thought};
 use super::{ChatOptions, completion, exit_result, note_remote_workspace, screen};
 use crate::api::bus::{Agent1Proxy, Dict, HistoryOptions, Inbox1Proxy, SendOptions, TrialOptions};
-use crate::base::protocol::{ConversationId, Entry, Kind, TurnOutcome, Urgency};
+use crate::base::protocol::{Attachment, ConversationId, Entry, Kind, TurnOutcome, Urgency};
 use crate::base::sync::blocking;
 use crate::cli::client::Client;
 use crate::cli::output::{self, inert};
-use crate::cli::{trail, usage};
+use crate::cli::{attach, trail, usage};
 
 const HELP: &str = "/help lists the commands, Ctrl-D leaves. During a reply: Esc raises a hand, Ctrl-C stops, and you can type.";
 /// How many of the conversation's last entries are shown when the chat starts.
@@ -36,6 +36,8 @@ struct Chat<'a> {
     model: Option<String>,
     /// The user's own commands and their output, which go with the next message.
     attached: String,
+    /// The files that go with the next message.
+    files: Vec<Attachment>,
     /// The last turn that a message started or joined.
     last_turn: Option<String>,
     /// Whether that turn has used up its tool rounds, so that Enter lets the agent go on.
@@ -44,7 +46,7 @@ struct Chat<'a> {
     result: Result<()>,
 }
 
-pub async fn chat(client: &Client, ChatOptions { choice }: &ChatOptions) -> Result<()> {
+pub async fn chat(client: &Client, ChatOptions { choice, text }: &ChatOptions) -> Result<()> {
     let agent = client.agent(None).await?;
     note_remote_workspace(client, &agent).await?;
     let mut chat = Chat {
@@ -55,6 +57,7 @@ pub async fn chat(client: &Client, ChatOptions { choice }: &ChatOptions) -> Resu
         draft: String::new(),
         model: None,
         attached: String::new(),
+        files: Vec::new(),
         last_turn: None,
         may_go_on: false,
         result: Ok(()),
@@ -69,6 +72,9 @@ pub async fn chat(client: &Client, ChatOptions { choice }: &ChatOptions) -> Resu
         Ok(printer) if chat.is_interactive => Some(print_between_turns(client, printer).await?),
         _ => None,
     };
+    if !text.is_empty() {
+        chat.send(&text.join(" ")).await?;
+    }
     loop {
         let prompt = if chat.is_interactive { PROMPT } else { "" };
         let draft = std::mem::take(&mut chat.draft);
@@ -89,10 +95,11 @@ pub async fn chat(client: &Client, ChatOptions { choice }: &ChatOptions) -> Resu
         {
             let _ = editor.append_history(&history);
         }
-        if commands::parse(line.trim()).is_ok_and(|command| command == Command::Quit) {
+        let line = if chat.is_interactive { commands::with_slash(line.trim()) } else { line.trim() };
+        if commands::parse(line).is_ok_and(|command| command == Command::Quit) {
             break;
         }
-        chat.handle(line.trim()).await?;
+        chat.handle(line).await?;
     }
     if chat.is_interactive { Ok(()) } else { chat.result }
 }
@@ -180,10 +187,12 @@ impl Chat<'_> {
     async fn run_command(&mut self, line: &str) -> Result<()> {
         match commands::parse(line)? {
             Command::New => self.new_conversation().await,
-            Command::Undo => {
+            Command::Attach(file) => self.attach(file).await,
+            Command::Undo("") => {
                 let turn = self.last_turn.clone().context("no message has been sent in this conversation")?;
                 trail::undo(self.client, trail::Undo::of_turn(turn)).await
             }
+            Command::Undo(id) => trail::undo(self.client, trail::Undo::of(id)).await,
             Command::Model(name) => self.choose_model(name).await,
             Command::Compact => {
                 self.start_turn("", SendOptions { compact: Some(true), ..SendOptions::default() }).await
@@ -200,6 +209,17 @@ impl Chat<'_> {
         let script = script.trim().to_owned();
         let output = blocking(move || commands::run_in_shell(&script)).await;
         self.attached += &output.map_err(|error| anyhow::anyhow!("the shell did not run: {error}"))?;
+        Ok(())
+    }
+
+    async fn attach(&mut self, typed: &str) -> Result<()> {
+        // Piped lines may come from anywhere, so none of them sends a file.
+        ensure!(self.is_interactive, "/attach works only at a terminal; use `ask --attach`");
+        ensure!(self.files.len() + 1 < Attachment::MAX, "one message takes no more files");
+        let environment = &self.client.environment;
+        let file = attach::file(&commands::file_named(typed, &environment.home()?), environment).await?;
+        output::note(&format!("{} goes with your next message.\n", file.source));
+        self.files.push(file);
         Ok(())
     }
 
@@ -229,6 +249,7 @@ impl Chat<'_> {
         } else {
             self.agent.new_conversation().await?
         };
+        self.files.clear();
         self.last_turn = None;
         self.may_go_on = false;
         output::note("A new conversation.\n");
@@ -239,6 +260,7 @@ impl Chat<'_> {
         let options = SendOptions {
             outside_text: Some(self.attached.clone()).filter(|output| !output.is_empty()),
             outside_source: Some("commands that the person ran".into()),
+            attachments: Some(self.files.clone()).filter(|files| !files.is_empty()),
             ..SendOptions::from_here()
         };
         self.start_turn(text, options).await
@@ -250,6 +272,7 @@ impl Chat<'_> {
         let (conversation, turn) = self.agent.send(&self.conversation, text, Dict(options)).await?;
         if !text.is_empty() {
             self.attached.clear();
+            self.files.clear();
             self.last_turn = Some(turn.clone());
         }
         self.conversation.clone_from(&conversation);

@@ -1,6 +1,7 @@
 //! The commands that `chat` takes at its prompt.
 
 use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -15,9 +16,10 @@ const MAX_ATTACHED_BYTES: usize = 64 * 1024;
 const LAST_OUTPUT_TIMEOUT: Duration = Duration::from_millis(500);
 
 /// Each command, with its line of `/help`.
-pub const COMMANDS: [(&str, &str); 7] = [
+pub const COMMANDS: [(&str, &str); 8] = [
     ("/new", "Begin a new conversation"),
-    ("/undo", "Undo what the last turn changed"),
+    ("/attach", "Attach a file to your next message"),
+    ("/undo", "Undo what the last turn changed, or with an id, that turn or action"),
     ("/model", "Show the model, or with a name, use that model in this chat"),
     ("/compact", "Summarise the older part of the conversation, to free the model's window"),
     ("/usage", "Show today's tokens and cost"),
@@ -35,7 +37,8 @@ const KEYS: [(&str, &str); 5] = [
 #[derive(Debug, PartialEq)]
 pub enum Command<'a> {
     New,
-    Undo,
+    Attach(&'a str),
+    Undo(&'a str),
     Model(&'a str),
     Compact,
     Usage,
@@ -47,9 +50,17 @@ pub enum Command<'a> {
 pub fn is_command(line: &str) -> bool {
     let (word, rest) = line.trim().split_once(' ').unwrap_or((line.trim(), ""));
     let is_known = COMMANDS.iter().any(|(name, _)| name.eq_ignore_ascii_case(word));
-    is_known
-        || (rest.is_empty()
-            && word.strip_prefix('/').is_some_and(|name| name.chars().all(char::is_alphabetic)))
+    let is_word = word.strip_prefix('/').is_some_and(|name| name.chars().all(char::is_alphabetic));
+    is_known || (is_word && (rest.is_empty() || !Path::new(word).exists()))
+}
+
+/// Returns the command for a word that people type out of habit, and otherwise the line.
+pub fn with_slash(line: &str) -> &str {
+    match line {
+        "exit" | "quit" => "/quit",
+        "help" => "/help",
+        other => other,
+    }
 }
 
 pub fn parse(line: &str) -> Result<Command<'_>> {
@@ -57,14 +68,31 @@ pub fn parse(line: &str) -> Result<Command<'_>> {
     Ok(match (word.to_lowercase().as_str(), rest.trim()) {
         ("/model", name) => Command::Model(name),
         ("/new", "") => Command::New,
-        ("/undo", "") => Command::Undo,
+        ("/attach", "") => bail!("name a file after /attach"),
+        ("/attach", file) => Command::Attach(file),
+        ("/undo", id) => Command::Undo(id),
         ("/compact", "") => Command::Compact,
         ("/usage", "") => Command::Usage,
         ("/help", "") => Command::Help,
         ("/quit" | "/exit", "") => Command::Quit,
-        (_, "") => bail!("{word} is not a command; there are {}", text::list(COMMANDS.map(|(name, _)| name))),
-        _ => bail!("{word} takes nothing after it"),
+        (known, _) if COMMANDS.iter().any(|(name, _)| *name == known) => {
+            bail!("{word} takes nothing after it")
+        }
+        _ => bail!(
+            "{word} is not a command; there are {}. For a skill, write {}",
+            text::list(COMMANDS.map(|(name, _)| name)),
+            word.replacen('/', "$", 1)
+        ),
     })
+}
+
+/// Reads the name of a file as it is typed, completed with Tab, or dropped on the terminal.
+pub fn file_named(typed: &str, home: &Path) -> PathBuf {
+    let path = |name: &str| name.strip_prefix("~/").map_or_else(|| name.into(), |rest| home.join(rest));
+    match shlex::split(typed).as_deref() {
+        Some([unquoted]) if !path(typed).exists() => path(unquoted),
+        _ => path(typed),
+    }
 }
 
 pub fn help() -> String {
@@ -95,5 +123,9 @@ pub fn run_in_shell(script: &str) -> io::Result<String> {
     // A program that the command has left running keeps the pipe open.
     let _ = has_ended.recv_timeout(LAST_OUTPUT_TIMEOUT);
     output::note(&inert(&format!("[{status}] The agent gets this with your next message.\n")));
-    Ok(format!("$ {script}\n{}[{status}]\n", text::clip(&kept.text(), MAX_ATTACHED_BYTES)))
+    let kept = kept.text();
+    if kept.len() > MAX_ATTACHED_BYTES {
+        crate::cli::attach::warn_of_clipping("the output", MAX_ATTACHED_BYTES);
+    }
+    Ok(format!("$ {script}\n{}[{status}]\n", text::clip(&kept, MAX_ATTACHED_BYTES)))
 }

@@ -103,7 +103,7 @@ impl ConsentPrompt {
             return false;
         }
         let answer = match (crate::base::text::comparable(line).as_str(), &self.current) {
-            ("once" | "o" | "yes" | "y" | "yesplease", _) => "once",
+            ("once" | "o" | "yes" | "y" | "yesplease" | "ok" | "okay", _) => "once",
             ("always" | "a", Some(ConsentRequest { always: Some(_), .. })) => "always",
             ("no" | "n" | "nothanks", _) => "no",
             _ => return false,

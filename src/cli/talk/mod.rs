@@ -14,7 +14,7 @@ mod render;
 mod screen;
 
 use std::io::{self, IsTerminal};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 pub use chat::chat;
@@ -22,10 +22,11 @@ use follow::Follower;
 pub use listen::{ListenOptions, listen};
 use render::Renderer;
 pub use render::{call_line, ending_line, reflex_lines, result_line, thought_lines};
+use rustix::fs::FileType;
 
 use super::attach::{self, Input};
 use super::client::Client;
-use super::output::Reported;
+use super::output::{self, Reported};
 use crate::api::bus::{Agent1Proxy, Dict, SendOptions};
 use crate::base::protocol::{CallerRole, TurnOutcome};
 use crate::mind::agent::Script;
@@ -47,6 +48,8 @@ pub struct ConversationChoice {
 pub struct ChatOptions {
     #[command(flatten)]
     choice: ConversationChoice,
+    /// A message to begin with
+    text: Vec<String>,
 }
 
 #[derive(clap::Args)]
@@ -85,7 +88,8 @@ impl ConversationChoice {
 }
 
 pub async fn ask(client: &Client, question: AskOptions, piped: Input) -> Result<()> {
-    let (text, mut attachments) = match piped {
+    warn_of_missing_attachments(&question, &piped);
+    let (text, mut attachments) = match piped.warn_if_clipped("piped input") {
         Input::Text(text) if question.text.is_empty() => (text.trim().to_owned(), Vec::new()),
         piped => (question.text.join(" "), vec![piped.attach("piped input", &client.environment).await?]),
     };
@@ -108,7 +112,7 @@ pub async fn ask(client: &Client, question: AskOptions, piped: Input) -> Result<
         ..SendOptions::from_here()
     };
     if question.notify && client.is_in_process() {
-        super::output::note("No service is running, so the notification will appear once it starts.");
+        output::note("No service is running, so the notification will appear once it starts.");
     }
     let conversation = if script == Some(Script::New) {
         String::new()
@@ -118,20 +122,37 @@ pub async fn ask(client: &Client, question: AskOptions, piped: Input) -> Result<
     let running = agent.turns().await?;
     let (conversation, turn) = agent.send(&conversation, &text, Dict(options)).await?;
     if running.get(&conversation) == Some(&turn) {
-        super::output::note(
-            "This joins a turn that is running, and shows all its replies. --new keeps them apart.",
-        );
+        output::note("This joins a turn that is running, and shows all its replies. --new keeps them apart.");
     }
     exit_result(
         follower.follow(&conversation, turn, 0, Renderer::new(client.output, conversation.clone())).await?,
     )
 }
 
+/// Warns of what the user probably meant to attach, since the model would answer without it.
+fn warn_of_missing_attachments(question: &AskOptions, piped: &Input) {
+    let words = question.text.iter().filter(|_| !question.attach.is_empty());
+    for name in words.take_while(|word| Path::new(word).is_file()) {
+        output::warn(&format!(
+            "{name} is not attached, and only its name is sent; put --attach before each file"
+        ));
+    }
+    // Programs often start a command with an empty pipe, and mean nothing by it.
+    let is_typed_pipe = io::stderr().is_terminal()
+        && rustix::fs::fstat(io::stdin())
+            .is_ok_and(|it| FileType::from_raw_mode(it.st_mode) == FileType::Fifo);
+    if is_typed_pipe && matches!(piped, Input::Text(text) if text.trim().is_empty()) {
+        output::warn(
+            "the pipe was empty, so nothing is attached from it; to pipe error messages too, add 2>&1",
+        );
+    }
+}
+
 /// The user may expect the agent to work in this folder, which a service on another machine cannot.
 async fn note_remote_workspace(client: &Client, agent: &Agent1Proxy<'_>) -> Result<()> {
     if client.is_remote() {
         let workspace = agent.describe().await?.0.workspace;
-        super::output::note(&format!(
+        output::note(&format!(
             "The agent works in {workspace} on the other machine, and not in this folder."
         ));
     }

@@ -23,6 +23,10 @@ pub struct Terminal {
 
 impl Terminal {
     pub fn run(rig: &Rig, arguments: &[&str]) -> Self {
+        Self::run_program(rig, PROGRAM, arguments)
+    }
+
+    pub fn run_program(rig: &Rig, program: &str, arguments: &[&str]) -> Self {
         let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
         let keyboard = File::from(pty::openpt(flags).unwrap());
         pty::unlockpt(&keyboard).unwrap();
@@ -32,7 +36,7 @@ impl Terminal {
         let mut command = rig.command("setsid");
         command
             .arg("--ctty")
-            .arg(PROGRAM)
+            .arg(program)
             .args(arguments)
             .env("TERM", "xterm-256color")
             .env("LANG", "C.UTF-8");
