@@ -37,7 +37,8 @@
     </method>
     <!--
      Where a phrase is, in all of the data folder: found (aa{sv}), each with a place and a sample (s)
-     and a count (x); within (as), longer words that hold it, and stay; unsearched (as), files that
+     and a count (x); words (a{sv}), its words that also occur by themselves, each with a count of files (x);
+     within (as), longer words that hold it, and stay; unsearched (as), files that
      cannot be searched; and unreached (as), where else copies would stay.
      -->
     <method name="Find">

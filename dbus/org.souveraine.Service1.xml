@@ -114,7 +114,7 @@
       <arg name="event" type="a{sv}"/>
     </signal>
     <!--
-     Reads the config again, as SIGHUP does. If it has an error, this fails with that, and the rest takes effect.
+     Reads the config again, as SIGHUP does. If it is bad, this fails and the old one stays.
      -->
     <method name="Reload">
     </method>
@@ -133,6 +133,12 @@
      The agent that clients talk to unless the person picks another.
      -->
     <property name="DefaultAgent" type="o" access="read"/>
+    <!--
+     Whether the config file has changed since the service last read it.
+     -->
+    <property name="NeedsReload" type="b" access="read">
+      <annotation name="org.freedesktop.DBus.Property.EmitsChangedSignal" value="false"/>
+    </property>
     <!--
      The release of the service.
      -->

@@ -1,14 +1,14 @@
 //! The `agent` command, which lists, creates, configures and deletes agents.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use serde_json::json;
 
 use super::client::Client;
 use super::output::{local_time, table};
 use super::{continuity, sync, trial};
-use crate::api::bus::Dict;
+use crate::api::bus::{self, Dict};
 use crate::base::protocol::{AgentInfo, AgentSettings, Pass, wire_name};
 use crate::base::text;
 
@@ -37,7 +37,7 @@ pub enum Command {
         settings: Settings,
     },
     /// Show the default agent, or choose another
-    Default { name: Option<String> },
+    Default { name: Vec<String> },
     /// Import an agent from an archive, a Letta agent file, or a folder of OpenClaw or Hermes
     Import { file: PathBuf },
     /// Export an agent as a Letta agent file (NAME.af) or a complete archive (NAME.tar.gz)
@@ -57,7 +57,7 @@ pub enum Command {
         #[arg(long, short)]
         yes: bool,
     },
-    /// Restore a deleted agent from the trash folder
+    /// Restore a deleted agent from the trash folder; `import` restores a backup
     Restore { name: String },
 }
 
@@ -114,7 +114,14 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         Command::Export { file } => return continuity::export(client, &file).await,
         Command::Clone { url, recover } => return sync::clone(client, url, recover).await,
         Command::Show { name } => client.agent(name.as_deref()).await?,
-        Command::Restore { name } => client.agent(Some(&service.restore_agent(&name).await?)).await?,
+        Command::Restore { name } => match service.restore_agent(&name).await {
+            Err(bus::Error::NotFound(_)) if Path::new(&name).is_file() => {
+                bail!(
+                    "`agent restore` brings back a deleted agent. For a backup, run: souveraine agent import {name}"
+                )
+            }
+            id => client.agent(Some(&id?)).await?,
+        },
         Command::Create { name, settings } => {
             service.create_agent(&name, settings.into_dict(None)).await?;
             client.agent(Some(&name)).await?
@@ -133,7 +140,7 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
             agent
         }
         Command::Default { name } => {
-            let name = name.unwrap_or_else(|| client.agent.clone());
+            let name = if name.is_empty() { client.agent.clone() } else { name.join(" ") };
             if !name.is_empty() {
                 service.set_default_agent(&name).await?;
             }

@@ -87,12 +87,14 @@ pub enum Request {
     Usage(usage::Options),
     /// Test the model, the sandbox and the sensors, and suggest fixes
     Doctor,
-    /// Read and change the agent's memory
+    /// Have the service read the config again
+    Reload,
+    /// Read, change and sync the agent's memory, or have it forget something
     Memory {
         #[command(subcommand)]
         command: memory::Command,
     },
-    /// List, read and import conversations
+    /// List, read, import and delete conversations
     Conversation {
         #[command(subcommand)]
         command: conversation::Command,
@@ -106,7 +108,7 @@ pub enum Request {
         #[command(subcommand)]
         command: consent::Command,
     },
-    /// Manage agents
+    /// Manage agents, and back them up with export and import
     Agent {
         #[command(subcommand)]
         command: agent::Command,
@@ -138,7 +140,7 @@ pub enum Request {
     /// List and cancel schedules, and set heartbeats and rules
     Schedule {
         #[command(subcommand)]
-        command: schedule::Command,
+        command: Option<schedule::Command>,
     },
     /// Show the events of your calendars
     Agenda(agenda::Options),
@@ -199,17 +201,18 @@ impl Request {
                 output::note("Waiting for the piped input to end.");
                 reading.await
             }
-            Self::Memory { command: memory::Command::Append { words, .. } } if !words.is_empty() => {
-                Ok(Input::default())
-            }
-            Self::Memory { command: memory::Command::Write { .. } | memory::Command::Append { .. } } => {
+            Self::Memory { command } if let Some((path, [])) = command.text_for() => {
                 if io::stdin().is_terminal() {
-                    output::note("Type the text, then press Ctrl-D.");
+                    output::note(&format!("Type the text for the file {path:?}, then press Ctrl-D."));
                 }
                 let bytes = crate::base::disk::read_at_most(io::stdin(), MAX_FILE_BYTES)?
                     .context("the text is over the 1 MiB that a memory file may hold")?;
                 // Empty input often means that the command before the pipe failed.
-                ensure!(!bytes.is_empty(), "standard input was empty, so nothing was written");
+                ensure!(
+                    !bytes.is_empty(),
+                    "standard input was empty, so nothing was written. Give the file, and then the text, as in: \
+                     memory append notes I like green tea"
+                );
                 String::from_utf8(bytes)
                     .ok()
                     .filter(|text| !text.contains('\0'))

@@ -149,9 +149,7 @@ async fn connect_here(
             ),
             Some((Holder::Command, pid)) if began.elapsed() > WAIT_NOTE_DELAY && !has_shown_note => {
                 has_shown_note = true;
-                output::note(&format!(
-                    "Waiting for another command (process {pid}). Start the service to run several at once."
-                ));
+                output::note(&super::holder::waiting_note(pid));
             }
             _ => {}
         }

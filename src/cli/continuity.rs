@@ -17,10 +17,27 @@ use crate::base::protocol::{ImportedAgent, ImportedConversations};
 use crate::base::text;
 
 pub async fn import(client: &Client, path: &Path) -> Result<()> {
+    ensure!(
+        !super::import::holds_conversations(path),
+        "nothing was imported: that is not an agent file or an archive. For conversations, run: souveraine conversation import {}",
+        path.display()
+    );
     let file = OwnedFd::from(File::open(path).at(path)?);
     let imported: Vec<_> =
         local_continuity(client).await?.import(file.into()).await?.into_iter().map(|agent| agent.0).collect();
-    client.output.show(&imported, |all| all.iter().map(describe_imported).collect::<Vec<_>>().join("\n\n"))
+    let default = client.agent(Some("")).await?.describe().await?.0;
+    let describe = |agent: &ImportedAgent| {
+        let ImportedAgent { id, .. } = agent;
+        if *id == default.id {
+            return describe_imported(agent);
+        }
+        format!(
+            "{}\n\nCommands still go to {}, unless you add `--agent {id}`. To switch for good:\n  souveraine agent default {id}",
+            describe_imported(agent),
+            default.name
+        )
+    };
+    client.output.show(&imported, |all| all.iter().map(describe).collect::<Vec<_>>().join("\n\n"))
 }
 
 pub async fn import_conversations(client: &Client, path: &Path) -> Result<()> {
@@ -41,7 +58,9 @@ pub async fn import_conversations(client: &Client, path: &Path) -> Result<()> {
     client.output.show(&imported, |ImportedConversations { conversations, messages, unchanged, notes }| {
         let unchanged = if *unchanged > 0 { format!(" {unchanged} had nothing new.") } else { String::new() };
         let notes: String = notes.iter().flat_map(|note| ["\n- ", note]).collect();
-        format!("Imported {messages} messages in {conversations} conversations.{unchanged}{notes}")
+        let (messages, conversations) =
+            (text::counted(*messages, "message"), text::counted(*conversations, "conversation"));
+        format!("Imported {messages} in {conversations}.{unchanged}{notes}")
     })
 }
 

@@ -9,6 +9,7 @@ use super::prompter::Prompter;
 use super::talk::{call_line, ending_line, reflex_lines, result_line, thought_lines};
 use crate::api::bus::{Agent1Proxy, Continuity1Proxy, Dict, HistoryOptions};
 use crate::base::protocol::{Entry, Kind, Object, is_named};
+use crate::base::text::counted;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -47,7 +48,7 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
             let count = messages.len();
             let id = agent.import_conversation(messages).await?;
             client.output.show(&serde_json::json!({"id": id, "messages": count}), |_| {
-                format!("Imported {count} messages as the conversation {}.", short_id(&id))
+                format!("Imported {} as the conversation {}.", counted(count, "message"), short_id(&id))
             })
         }
         Command::List => {
@@ -89,8 +90,9 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
 }
 
 async fn delete(client: &Client, wanted: &str, yes: bool) -> Result<()> {
-    let prompter = Prompter::new(yes || client.output.json);
-    if prompter.is_interactive() {
+    if !yes {
+        let prompter = Prompter::new(client.output.json);
+        ensure!(prompter.is_interactive(), "nothing was removed; add --yes to delete it for good");
         let all = client.agent(None).await?.list_conversations().await?;
         let title = all.iter().find(|info| is_named(&info.0.id, wanted)).map_or(wanted, |info| &info.0.title);
         let question = format!("Delete \"{}\" for good? This cannot be undone.", inert(title));
@@ -140,10 +142,9 @@ fn describe(entry: &Entry, agent: &str) -> Option<String> {
             format!("{}:\n{}", name.as_deref().unwrap_or(agent), text.trim())
         }
         Kind::Outside { source, text, .. } => {
-            let counts = [(text.lines().count(), "lines"), (entry.kind.pictures().count(), "pictures")];
-            let parts = counts.into_iter().filter(|(count, _)| *count > 0).map(|(count, things)| {
-                format!("{count} {}", if count == 1 { things.trim_end_matches('s') } else { things })
-            });
+            let counts = [(text.lines().count(), "line"), (entry.kind.pictures().count(), "picture")];
+            let parts =
+                counts.into_iter().filter(|(count, _)| *count > 0).map(|(count, noun)| counted(count, noun));
             format!("\n[{} attached from {source}]", parts.collect::<Vec<_>>().join(" and "))
         }
         Kind::Recalled { quotes } => {

@@ -21,7 +21,7 @@ pub async fn run(client: &Client) -> Result<()> {
     };
     let problem = |warning: &String| {
         Dependency::new("config", Health::Refused, warning)
-            .fixed_by("Edit that line, and reload the service.")
+            .fixed_by("Edit that line, and run `souveraine reload`.")
     };
     let config = client.config_warnings.iter().map(problem).collect();
     let others = client.service().await?.examine(&client.agent).await?;

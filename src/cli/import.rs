@@ -7,13 +7,15 @@ use anyhow::{Context, Result, bail, ensure};
 use jiff::tz::TimeZone;
 use serde_json::Value;
 
-use crate::base::disk::At;
+use crate::base::disk::{self, At};
 use crate::base::protocol::{ImportedMessage, Object};
 use crate::base::text;
 use crate::mind::continuity::foreign;
 
 /// The size limit of a file, whose contents must fit in one D-Bus message.
 const MAX_BYTES: u64 = 32 << 20;
+const ZIP: &[u8] = b"PK";
+const GZIP: &[u8] = &[0x1f, 0x8b];
 
 /// Whether a file is a zip or a JSON list, as exports are, and not JSON lines.
 pub fn is_export(path: &Path) -> Result<bool> {
@@ -22,13 +24,29 @@ pub fn is_export(path: &Path) -> Result<bool> {
         "{} is a folder; name the export's zip, or its conversations.json",
         path.display()
     );
-    // A pipe can be read only once.
-    if !path.is_file() {
-        return Ok(false);
-    }
+    let start = start_of(path)?;
+    ensure!(
+        !start.starts_with(GZIP) && !disk::is_visible_with(path, "af"),
+        "{0} is an agent's file, or is compressed. For an agent, run: souveraine agent import {0}",
+        path.display()
+    );
+    Ok(start.starts_with(ZIP) || text::normalize(&text::decode_lossy(&start)).trim_start().starts_with('['))
+}
+
+/// Whether a file that was given as an agent is one for `conversation import`.
+pub fn holds_conversations(path: &Path) -> bool {
+    start_of(path).is_ok_and(|start| start.starts_with(ZIP))
+        || disk::is_visible_with(path, "jsonl")
+        || path.ends_with("conversations.json")
+}
+
+/// Returns nothing for a pipe, which can be read only once.
+fn start_of(path: &Path) -> Result<Vec<u8>> {
     let mut start = Vec::new();
-    std::fs::File::open(path).and_then(|file| file.take(1024).read_to_end(&mut start)).at(path)?;
-    Ok(start.starts_with(b"PK") || text::normalize(&text::decode_lossy(&start)).trim_start().starts_with('['))
+    if path.is_file() {
+        std::fs::File::open(path).and_then(|file| file.take(1024).read_to_end(&mut start)).at(path)?;
+    }
+    Ok(start)
 }
 
 pub fn read(path: &Path) -> Result<Vec<ImportedMessage>> {

@@ -6,17 +6,20 @@ use serde_json::json;
 use super::client::Client;
 use super::output::{local_time, table, warn};
 use super::{forget, sync};
-use crate::api::bus::Memory1Proxy;
+use crate::api::bus::{self, Memory1Proxy};
+use crate::base::text::headline;
 use crate::store::memfs::MemPath;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// List files with their descriptions
+    #[command(alias = "list")]
     Ls { folder: Option<String> },
     /// Print a file
+    #[command(aliases = ["show", "cat"])]
     Read { path: String },
-    /// Replace a file's text with standard input
-    Write { path: String },
+    /// Replace a file's text with the arguments, or else with standard input
+    Write { path: String, words: Vec<String> },
     /// Append text to a file, from the arguments or else standard input
     Append { path: String, words: Vec<String> },
     /// Remove a file; its history stays
@@ -44,14 +47,29 @@ pub enum Command {
     },
 }
 
+impl Command {
+    /// For a command that stores text, returns the file and the words that follow it.
+    pub fn text_for(&self) -> Option<(&str, &[String])> {
+        match self {
+            Self::Write { path, words } | Self::Append { path, words } => Some((path, words)),
+            _ => None,
+        }
+    }
+}
+
 pub async fn run(client: &Client, command: Command, input: String) -> Result<()> {
     let memory = client.of_agent::<Memory1Proxy<'_>>().await?;
     let output = client.output;
-    let words = if let Command::Append { words, .. } = &command { words.join(" ") } else { String::new() };
+    let (words, is_new) = match command.text_for() {
+        Some((path, words)) => {
+            (words.join(" "), matches!(memory.read(path).await, Err(bus::Error::NotFound(_))))
+        }
+        None => (String::new(), false),
+    };
     let input = input + &words;
     let has_secret = client.environment.mask().finds(input.as_bytes());
     let (verb, commit, path) = match command {
-        Command::Write { path } => ("Wrote", memory.write(&path, input).await?, path),
+        Command::Write { path, .. } => ("Wrote", memory.write(&path, input).await?, path),
         Command::Append { path, .. } => ("Added to", memory.append(&path, input).await?, path),
         Command::Delete { path } => ("Deleted", memory.delete(&path).await?, path),
         Command::Sync(options) => return sync::run(client, options).await,
@@ -109,6 +127,11 @@ pub async fn run(client: &Client, command: Command, input: String) -> Result<()>
     let path = MemPath::parse(&path)?;
     let commit = Some(commit).filter(|commit| !commit.is_empty());
     output.show(&json!({"path": path.as_str(), "commit": commit}), |_| match &commit {
+        // The first word of a sentence is easily given as the file.
+        Some(commit) if is_new && !words.is_empty() && !has_secret => {
+            format!("Created {path} ({}), with: {}", short_commit(commit), headline(&words, 60))
+        }
+        Some(commit) if is_new => format!("Created {path} ({}).", short_commit(commit)),
         Some(commit) => format!("{verb} {path} ({}).", short_commit(commit)),
         None => format!("{path} already has that content."),
     })
@@ -132,9 +155,6 @@ fn origin(change: &crate::base::protocol::Change) -> String {
     if change.outside.is_empty() {
         turn
     } else {
-        format!(
-            "{turn}, after outside text: {}",
-            crate::base::text::headline(&crate::base::text::list(&change.outside), 80)
-        )
+        format!("{turn}, after outside text: {}", headline(&crate::base::text::list(&change.outside), 80))
     }
 }

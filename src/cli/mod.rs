@@ -16,6 +16,7 @@ mod device;
 mod doctor;
 mod events;
 mod forget;
+mod holder;
 mod import;
 mod inbox;
 mod index;
@@ -29,6 +30,7 @@ mod model;
 mod output;
 mod prompter;
 mod reflex;
+mod reload;
 mod remote;
 mod remote_reminder;
 mod schedule;
@@ -38,6 +40,7 @@ mod status;
 mod surface;
 mod sync;
 mod talk;
+mod tips;
 mod todo;
 mod token;
 mod trail;
@@ -71,7 +74,10 @@ pub fn main() -> ExitCode {
         return code;
     }
     crate::base::sync::use_one_heap();
-    let args = Args::parse();
+    let args = Args::try_parse().unwrap_or_else(|error| {
+        let words: Vec<_> = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
+        tips::improve(error, &words).exit()
+    });
     let output = Output { json: args.json };
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
@@ -148,7 +154,11 @@ async fn run(Args { command, agent, remote, .. }: Args, output: Output) -> Resul
 }
 
 async fn send(client: &Client, request: Request, input: Input) -> Result<()> {
+    if !matches!(request, Request::Reload) {
+        reload::warn_if_due(client).await;
+    }
     match request {
+        Request::Reload => reload::run(client).await,
         Request::Ask(options) => talk::ask(client, options, input).await,
         Request::Chat(options) => talk::chat(client, &options).await,
         Request::Trail(options) => trail::run(client, options).await,

@@ -12,7 +12,11 @@ use crate::api::bus::{Dict, HeartbeatOptions, RemindOptions, RuleOptions, Schedu
 use crate::base::protocol::{ActionOutcome, Allowance, ScheduleInfo, ScheduleKind, wire_name};
 use crate::base::text;
 
+const TO_MANAGE: &str =
+    "`souveraine schedule` lists your reminders, and `souveraine schedule cancel WORDS` cancels one.";
+
 #[derive(clap::Args)]
+#[command(after_help = TO_MANAGE)]
 pub struct Remind {
     /// Such as "in 20 minutes", "tomorrow 8:00", "every weekday at 9" or "when I plug in"
     when: String,
@@ -72,6 +76,7 @@ pub enum Command {
         all: bool,
     },
     /// Cancel a schedule, by its name or by words that match no other
+    #[command(aliases = ["delete", "remove"])]
     Cancel {
         #[arg(required = true)]
         name: Vec<String>,
@@ -101,7 +106,9 @@ impl Allowed {
 
 pub async fn remind(client: &Client, Remind { when, text, until_done }: Remind) -> Result<()> {
     let schedules = client.of_agent::<Schedule1Proxy<'_>>().await?;
-    let (when, text) = split_time_and_text(when, &text).map_err(Error::msg)?;
+    let is_verb = ["list", "ls", "show", "cancel", "delete", "remove"].contains(&when.as_str());
+    let explain = |why| Error::msg(if is_verb { format!("{why}\n{TO_MANAGE}") } else { why });
+    let (when, text) = split_time_and_text(when, &text).map_err(explain)?;
     let options = Dict(RemindOptions { until_done, copy_of: None });
     let mut outcome: ActionOutcome = schedules.remind(when.clone(), text, options).await?.0.into();
     if let Some((remote, receipt)) = client.remote.as_ref().zip(outcome.result.as_mut()) {
@@ -124,9 +131,9 @@ fn describe_new_job(job: &Value) -> String {
     [line.as_str()].into_iter().chain(later.as_deref()).chain(notes).collect::<Vec<_>>().join("\n")
 }
 
-pub async fn run(client: &Client, command: Command) -> Result<()> {
+pub async fn run(client: &Client, command: Option<Command>) -> Result<()> {
     let schedules = client.of_agent::<Schedule1Proxy<'_>>().await?;
-    match command {
+    match command.unwrap_or(Command::List) {
         Command::Cancel { name } => {
             let outcome: ActionOutcome = schedules.cancel(&name.join(" ")).await?.0.into();
             if let Some((remote, job)) = client.remote.as_ref().zip(outcome.result.as_ref()) {

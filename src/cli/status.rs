@@ -47,7 +47,8 @@ fn describe(Report { running, status }: &Report) -> String {
 fn pass_row(pass: &PassInfo) -> [String; 4] {
     let last =
         pass.last_success.map_or_else(|| "has not run".into(), |time| format!("ran {}", local_time(time)));
-    let backlog = format!("{} {}", pass.backlog, if pass.name == Pass::Heartbeat { "due" } else { "unread" });
+    let backlog =
+        format!("{} {}", pass.backlog, if pass.name == Pass::Heartbeat { "due" } else { "to review" });
     let state = if !pass.enabled {
         "off".to_owned()
     } else if pass.running {

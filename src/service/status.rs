@@ -39,7 +39,13 @@ impl Service {
         let Listing { manifests, faults } = self.surfaces.list(None).await;
         let surfaces =
             Dependency::new("surfaces", Health::Live, text::list(manifests.iter().map(|it| &it.surface)));
-        let (_, broken_schedules) = self.schedules.list(&agent.id).await;
+        let (jobs, mut schedule_warnings) = self.schedules.list(&agent.id).await;
+        if let held @ 1.. = jobs.iter().filter(|job| job.held).count() {
+            schedule_warnings.push(format!(
+                "{} will not run until you use `schedule allow`; `schedule list` shows what is held",
+                text::counted(held, "schedule")
+            ));
+        }
         let passes = self.consciousness.status(&found).await;
         let tokens = self.budget.tokens_today().await;
         let budget_warning = self.budget.warning().await;
@@ -78,7 +84,7 @@ impl Service {
                 &damage,
                 &misspelt_rules(&self.base.settings(), &manifests),
                 &faults,
-                &broken_schedules,
+                &schedule_warnings,
                 &memory_warnings,
                 &folder_warnings,
                 &migration_hints,

@@ -48,6 +48,7 @@ mod mcp;
 mod meaning;
 mod memory;
 mod migrate;
+mod mistakes;
 mod network;
 mod notes;
 mod notices;

@@ -169,6 +169,13 @@ impl Service1 {
         agent_path(&self.service.agents.default_agent().id)
     }
 
+    /// Whether the config file has changed since the service last read it.
+    #[zbus(property(emits_changed_signal = "false"))]
+    async fn needs_reload(&self) -> bool {
+        let settings = self.service.base.settings();
+        crate::base::sync::blocking(move || settings.is_stale()).await
+    }
+
     /// The data folder that this service holds.
     #[zbus(property(emits_changed_signal = "const"))]
     fn data_dir(&self) -> String {

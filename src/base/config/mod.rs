@@ -21,7 +21,7 @@ mod syntax;
 mod values;
 
 use std::net::SocketAddr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub use calendar::Calendar;
 pub use edit::{set, set_table};
@@ -64,22 +64,37 @@ pub struct Settings {
     pub warnings: Vec<String>,
     faults: Vec<Fault>,
     values: Values,
+    /// The hash of the file as it was read, or `None` if there was none.
+    digest: Option<String>,
+}
+
+fn digest_of(file: &Path) -> Option<String> {
+    let bytes = file.is_file().then(|| std::fs::read(file))?.ok()?;
+    Some(crate::base::disk::sha256_hex(&bytes))
 }
 
 impl Settings {
     /// An error in the file fails only what needs its key, except that the data folder must be known.
     pub fn load(environment: Environment) -> Result<Self, Error> {
-        Self::resolve(file::read(&environment.config_file()?)?, environment)
+        let file = environment.config_file()?;
+        let digest = digest_of(&file);
+        Self::resolve(file::read(&file)?, digest, environment)
+    }
+
+    /// Whether the file has changed since it was read. Blocks on disk I/O.
+    pub fn is_stale(&self) -> bool {
+        digest_of(&self.file) != self.digest
     }
 
     /// Like `load`, but a table with a new error keeps its present values where that is safe.
     pub fn load_again(&self) -> Result<Self, Error> {
+        let digest = digest_of(&self.file);
         let mut parsed = file::read(&self.file)?;
         parsed.keep_old_tables(&self.values, &self.faults);
-        Self::resolve(parsed, self.environment.clone())
+        Self::resolve(parsed, digest, self.environment.clone())
     }
 
-    fn resolve(parsed: Parsed, environment: Environment) -> Result<Self, Error> {
+    fn resolve(parsed: Parsed, digest: Option<String>, environment: Environment) -> Result<Self, Error> {
         let Parsed { mut config, values, faults, warnings, names_data_dir } = parsed;
         fault::restrict(&mut config, &faults);
         make_paths_absolute(&mut config, &environment)?;
@@ -92,8 +107,8 @@ impl Settings {
         }
         let folder = Folder::new(environment.data_dir()?, config.server.data_dir.clone());
         let warnings = faults.iter().map(Fault::to_string).chain(warnings).collect();
-        let settings =
-            Self { config, file: environment.config_file()?, environment, folder, warnings, faults, values };
+        let file = environment.config_file()?;
+        let settings = Self { config, environment, file, folder, warnings, faults, values, digest };
         for secret in settings.secrets() {
             secret.mask_if_cheap(&settings.environment);
         }

@@ -44,7 +44,11 @@ impl Server {
         key: Option<String>,
         prompter: &Prompter,
     ) -> Result<Self> {
-        let url = BaseUrl::try_from(url.to_owned()).map_err(|why| anyhow!(why))?;
+        // Only on this machine is it safe to assume plain HTTP.
+        let on_loopback =
+            || BaseUrl::try_from(format!("http://{}", url.trim())).ok().filter(BaseUrl::is_loopback);
+        let url =
+            BaseUrl::try_from(url.to_owned()).or_else(|why| on_loopback().ok_or_else(|| anyhow!(why)))?;
         let key = match key {
             // Ask for a key up front: hosted servers often list their models without one, so no refusal
             // comes.

@@ -114,7 +114,7 @@ async fn a_deleted_conversation_goes_everywhere_with_what_others_recalled_of_it(
     assert_has(&phone.model.last_request().text(), "Quennell");
     phone.sync_all().await;
 
-    laptop.ok(&["conversation", "delete", &conversation]).await;
+    laptop.ok(&["conversation", "delete", &conversation, "--yes"]).await;
     sync_all(&[&laptop, &phone]).await;
     for device in [&laptop, &phone, &recovered(&remote).await] {
         assert!(!device.holds("Quennell"));

@@ -296,7 +296,7 @@ impl Target {
         let mut trace = context.trace.locked();
         trace.inverse = inverse;
         trace.diff = diff;
-        Ok(format!("Wrote {size} bytes to {}.", self.path.display()))
+        Ok(format!("Wrote {} to {}.", crate::base::text::counted(size, "byte"), self.path.display()))
     }
 
     fn overwrite(
