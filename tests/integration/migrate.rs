@@ -169,7 +169,10 @@ async fn the_original_layout_comes_over_and_the_old_folder_stays_whole() {
         assert_has(&request, text);
     }
     assert!(!request.contains("frozen") && !request.contains("For one reader"));
-    assert_eq!(rig.json(&["status"]).await["warnings"], json!([]));
+    assert_eq!(
+        rig.json(&["status"]).await["warnings"],
+        json!(["1 schedule will not run until you use `schedule allow`; `schedule list` shows what is held"])
+    );
     assert_eq!(rig.json(&["migrate"]).await["already_here"], json!([ID]));
 }
 

@@ -184,9 +184,9 @@ async fn a_pass_that_hangs_is_ended_and_status_says_so() {
     let status = rig.ok(&["status"]).await;
     assert_has(
         &status,
-        "2 unread  waits: it failed, and will be tried again: it was ended at its time limit of 1 s",
+        "2 to review  waits: it failed, and will be tried again: it was ended at its time limit of 1 s",
     );
-    assert_has(&status, "0 unread  off");
+    assert_has(&status, "0 to review  off");
 }
 
 #[tokio::test]

@@ -82,7 +82,7 @@ async fn a_rule_or_an_until_that_cannot_work_is_refused_with_the_cause() {
     for (arguments, cause) in [
         (&["schedule", "rule", "when I unplug", "dim the screen"][..], "is not a call"),
         (&["schedule", "rule", "when I unplug", "dock.pin {}"], "app"),
-        (&["schedule", "rule", "when I unplug", "atmosphere.set {\"name\": \"?\"}"], "invalid_argument"),
+        (&["schedule", "rule", "when I unplug", "atmosphere.set {\"name\": \"?\"}"], "is not an atmosphere"),
         (&["schedule", "rule", "when I unplug", "dock.clear", "--until", "noon"], "cannot be undone"),
         (&["schedule", "rule", "when I unplug", PIN, "--until", "every day at 9"], "one time or one change"),
         (&["surface", "call", "dock.clear", "--until", "noon"], "cannot be undone"),

@@ -241,13 +241,13 @@ async fn chat_attaches_a_file_and_sends_no_mistaken_command_to_the_model() {
     assert_has(&rig.pipe("/attach my notes.txt\n", &["chat"]).await.err, "only at a terminal");
     assert!(rig.model.requests().is_empty());
 
-    rig.model.script([Reply::text("Hello"), Reply::text("Noted")]);
+    rig.model.script([Reply::text("Hello"), Reply::text("Oh dear")]);
     let mut chat = Terminal::run(&rig, &["chat", "good", "morning"]);
     chat.prompts("Hello\n\n›").await;
     chat.press("/attach ~/my\\ notes.txt\r");
     chat.prompts("next message.\n\n›").await;
     chat.press("/tmp is full\r");
-    chat.prompts("Noted\n\n›").await;
+    chat.prompts("Oh dear\n\n›").await;
     chat.press("exit\r");
     assert_eq!(chat.exit_code().await, Some(0));
     let request = rig.model.last_request();

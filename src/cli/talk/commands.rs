@@ -79,9 +79,9 @@ pub fn parse(line: &str) -> Result<Command<'_>> {
             bail!("{word} takes nothing after it")
         }
         _ => bail!(
-            "{word} is not a command; there are {}. For a skill, write {}",
-            text::list(COMMANDS.map(|(name, _)| name)),
-            word.replacen('/', "$", 1)
+            "{word} is not a command (for a skill, write {}); there are {}",
+            word.replacen('/', "$", 1),
+            text::list(COMMANDS.map(|(name, _)| name))
         ),
     })
 }

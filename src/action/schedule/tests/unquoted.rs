@@ -196,7 +196,7 @@ fn a_day_or_a_repeat_that_cannot_be_read_is_not_left_in_the_text() {
         split_line("me to call Bob on wendesday at 9").unwrap_err().contains("Did you mean \"wednesday\"?")
     );
     for text in
-        ["turn on heating", "buy dairy", "put the pot on the stove", "plan the day", "buy Christmas cards"]
+        ["turn on heating", "buy dairy", "put the pot on the stove", "plan my day", "buy Christmas cards"]
     {
         assert_eq!(split_line(&format!("me to {text} at 9")), Ok(("at 9".into(), text.into())));
     }
