@@ -138,7 +138,7 @@ fn a_full_stop_or_a_comma_between_words_does_not_matter_even_to_a_device_that_le
         let old = format!("Ask {stored}. Soon");
         assert_eq!(scrub.text(&old), "Ask [forgotten]. Soon");
         let mut learned = Scrub::default();
-        learned.learn(old.as_bytes(), b"Ask [forgotten]. Soon", &Vec::from_iter(scrub.lengths()));
+        learned.learn(old.as_bytes(), b"Ask [forgotten]. Soon", &scrub.lengths().collect::<Vec<_>>());
         assert_eq!(learned.text(&old), "Ask [forgotten]. Soon", "{typed}");
     }
     assert_eq!(forgetting("example com", "example.com"), "example.com");
