@@ -114,7 +114,7 @@
       <arg name="event" type="a{sv}"/>
     </signal>
     <!--
-     Reads the config again, as SIGHUP does. If it is bad, this fails and the old one stays.
+     Reads the config again, as SIGHUP does. If it has an error, this fails with that, and the rest takes effect.
      -->
     <method name="Reload">
     </method>
