@@ -81,6 +81,20 @@ class Surfaces(Desktop):
         self.assert_done_and_undone("media.pause")
         self.assertEqual(call("media.current")["result"], "Kiln: Firing")
 
+    def test_media_takes_the_player_that_plays_among_several(self):
+        idle = {"browser": "Paused", "video": "Stopped"}
+        for name, status in (idle | {"radio.instance7": "Playing"}).items():
+            self.start(name, "python3", "tests/desktop/player.py", name, f"On {name}", status)
+        eventually(lambda: len(state("media")["players"]) == 3)
+        self.assertEqual(call("media.current")["result"], "Kiln: On radio.instance7")
+        self.assert_done_and_undone("media.pause")
+        for method, status in (("media.pause", "Paused"), ("media.play", "Playing")):
+            self.assertEqual(call(method)["status"], "done")
+            self.assertEqual(state("media")["players"], idle | {"radio.instance7": status})
+        self.assert_done_and_undone("media.play", player="Browser")
+        self.assert_done_and_undone("media.pause", player="radio")
+        self.assertIn("browser, radio.instance7, video", call("media.play", player="tape")["reason"])
+
     def test_the_clipboard_is_read_only_with_consent(self):
         self.addCleanup(run, "wl-copy", "--clear")
         for text in ['-n {"ok": false}\n', "Nothing is copied", "hunter2"]:

@@ -3,6 +3,7 @@
 mod address;
 mod apps;
 mod machine;
+mod media;
 mod open;
 mod power;
 mod quiet;
@@ -25,6 +26,7 @@ use crate::device::body::wire::sessiond::{Op, Sessiond};
 pub const BUILT_IN: &[BuiltIn] = &[
     apps::SURFACE,
     machine::SURFACE,
+    media::SURFACE,
     open::SURFACE,
     power::SURFACE,
     quiet::SURFACE,

@@ -182,6 +182,11 @@ impl Properties {
         self.0.remove(name).and_then(|value| value.try_into().ok()).unwrap_or_default()
     }
 
+    /// Takes an `a{sv}` property, which is empty if there is none.
+    pub fn dictionary(mut self, name: &str) -> Self {
+        Self(self.0.remove(name).and_then(|value| value.try_into().ok()).unwrap_or_default())
+    }
+
     pub fn get<T: for<'a> TryFrom<&'a OwnedVariant>>(&self, name: &str) -> Option<T> {
         self.0.get(name)?.try_into().ok()
     }
