@@ -51,6 +51,17 @@ class Body(Desktop):
 
         eventually(rise)
 
+    def test_a_peripheral_that_measures_no_percentage_is_given_none(self):
+        fixed = {"type": "Battery", "scope": "Device", "present": 1, "online": 1, "status": "Discharging"}
+        self.hardware.add("power_supply", "hid-1", model_name="Pen", capacity=40, **fixed)
+        mouse = self.hardware.add("power_supply", "hid-2", model_name="Mouse", capacity_level="Normal", **fixed)
+        self.start_service()
+        self.start_daemon("upowerd")
+        eventually(lambda: sorted(belief("device.peripherals")["value"] or []) == ["Mouse normal", "Pen 40%"])
+        self.hardware.change(mouse, capacity_level="Low")
+        eventually(lambda: "Mouse low" in belief("device.peripherals")["value"])
+        self.assertIsNone(belief("battery.level")["value"])
+
     def test_devices_come_and_go(self):
         add = self.hardware.add
         add("dmi", "id", chassis_type=10)

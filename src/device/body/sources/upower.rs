@@ -19,8 +19,12 @@ pub const SOURCE: Source = Source {
 
 /// UPower's composite device, which combines all of the machine's batteries.
 const BATTERY: &str = "/org/freedesktop/UPower/devices/DisplayDevice";
-/// The device `Type` of a charger.
+/// The device `Type` of a charger, and of a battery.
 const LINE_POWER: u32 = 1;
+const BATTERY_TYPE: u32 = 2;
+/// The values of `BatteryLevel`, for a device that measures no percentage.
+const COARSE_LEVELS: [(u32, &str); 5] =
+    [(3, "low"), (4, "critical"), (6, "normal"), (7, "high"), (8, "full")];
 
 /// The values of a device's `State`.
 mod charge {
@@ -44,8 +48,16 @@ impl Peer for UPower {
         path: "/org/freedesktop/UPower",
         interface: "org.freedesktop.UPower",
     };
-    const WATCHED: &[&str] =
-        &["OnBattery", "LidIsClosed", "Percentage", "State", "IsPresent", "Online", "TimeToEmpty"];
+    const WATCHED: &[&str] = &[
+        "OnBattery",
+        "LidIsClosed",
+        "Percentage",
+        "BatteryLevel",
+        "State",
+        "IsPresent",
+        "Online",
+        "TimeToEmpty",
+    ];
 
     async fn read(&mut self, bus: &Connection, _: &Link) -> Reading {
         let (daemon, battery, paths) = tokio::join!(
@@ -76,7 +88,9 @@ impl Peer for UPower {
         // The numbers are confidences. They are lower for what UPower estimates than for what it reads.
         let evidence = [
             source.map(|source| Evidence::new(key::POWER_SOURCE, source, 0.95).repeating(GAUGE)),
-            level(&battery).map(|level| Evidence::new(key::BATTERY_LEVEL, level, 0.95).repeating(GAUGE)),
+            level(&battery)
+                .filter(|_| is_present(&battery))
+                .map(|level| Evidence::new(key::BATTERY_LEVEL, level, 0.95).repeating(GAUGE)),
             state(&battery).map(|state| Evidence::new(key::BATTERY_STATE, state, 0.9).repeating(GAUGE)),
             time_left.map(|seconds| Evidence::new(key::TIME_LEFT, seconds, 0.6).repeating(GAUGE)),
             lid.map(|lid| Evidence::new(key::LID, lid, 0.95)),
@@ -100,8 +114,12 @@ async fn device(bus: &Connection, path: &str) -> Properties {
 fn level(device: &Properties) -> Option<f64> {
     device.get("Percentage").filter(|level| {
         let is_read = *level > 0.0 || state(device).is_some();
-        is_read && (0.0..=100.0).contains(level) && device.get("IsPresent") != Some(false)
+        is_read && (0.0..=100.0).contains(level)
     })
+}
+
+fn is_present(battery: &Properties) -> bool {
+    battery.get("IsPresent") != Some(false)
 }
 
 fn state(device: &Properties) -> Option<&'static str> {
@@ -115,7 +133,12 @@ fn state(device: &Properties) -> Option<&'static str> {
 }
 
 fn peripheral(device: &Properties) -> Option<String> {
-    let level = level(device).filter(|_| device.get("PowerSupply") == Some(false))?;
+    // `IsPresent` has no meaning for other types, such as a headset.
+    let is_missing = device.get("Type") == Some(BATTERY_TYPE) && !is_present(device);
+    let level = level(device).filter(|_| device.get("PowerSupply") == Some(false) && !is_missing)?;
+    // With a coarse level, the percentage is one that UPower has made up.
+    let coarse = COARSE_LEVELS.iter().find(|(value, _)| device.get("BatteryLevel") == Some(*value));
+    let charge = coarse.map_or_else(|| format!("{level:.0}%"), |(_, word)| (*word).to_owned());
     let model = Some(text::headline(device.text("Model"), 40)).filter(|model| !model.is_empty());
-    Some(format!("{} {level:.0}%", model.as_deref().unwrap_or("a device")))
+    Some(format!("{} {charge}", model.as_deref().unwrap_or("a device")))
 }
