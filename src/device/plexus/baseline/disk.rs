@@ -29,10 +29,16 @@ pub struct DiskUse {
     /// The lowest percentage in use on each day with a reading, oldest first.
     lowest: Vec<(Date, f64)>,
     is_lasting: bool,
+    /// The first day that the clock showed after it was set back, while that is not yet believed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    set_back_to: Option<Date>,
 }
 
 impl DiskUse {
     pub fn add(&mut self, percent: f64, today: Date) {
+        if self.doubts_clock(today) {
+            return;
+        }
         // A later day dates from before the clock was set back.
         self.lowest.retain(|(day, _)| *day <= today);
         match self.lowest.last_mut() {
@@ -42,6 +48,16 @@ impl DiskUse {
         self.lowest.drain(..self.lowest.len().saturating_sub(MAX_DAYS));
         let has_ended = self.growth().iter().rev().take(ENDS_AFTER).all(|step| *step < self.fast());
         self.is_lasting = self.days_left(self.lasting_pace()).is_some() || (self.is_lasting && !has_ended);
+    }
+
+    /// Whether `today` lies before several days that have been read. A clock without a battery starts far in the
+    /// past, so those days give way only once the clock has kept to its new time for as long as learning takes.
+    fn doubts_clock(&mut self, today: Date) -> bool {
+        let is_set_back = self.lowest.iter().filter(|(day, _)| *day > today).count() > 1;
+        let since = self.set_back_to.unwrap_or(today);
+        let is_doubted = is_set_back && days_between(since, today).abs() < MIN_DAYS as f64;
+        self.set_back_to = is_doubted.then_some(since);
+        is_doubted
     }
 
     pub fn is_lasting(&self) -> bool {

@@ -175,3 +175,24 @@ fn the_summaries_stay_small_and_outlive_a_wrong_clock() {
     let bytes = serde_json::to_string_pretty(&baselines).unwrap().len();
     assert!(bytes < 24 * 1024, "{bytes}");
 }
+
+#[test]
+fn a_clock_in_the_past_erases_the_disks_days_only_once_it_has_stayed_there() {
+    let mut disk = DiskUse::default();
+    for day in 1..=20 {
+        disk.add(50.0, march(day, 12, 0).date());
+    }
+    let learned = disk.clone();
+    for day in 1..=8 {
+        disk.add(50.0, jiff::civil::date(1970, 1, day));
+    }
+    disk.add(50.0, march(20, 12, 0).date());
+    assert_eq!(disk, learned);
+
+    // Here it is the learned days that were wrong.
+    let earlier = |day| jiff::civil::date(2020, 1, day);
+    for day in 1..=16 {
+        disk.add(f64::from(day), earlier(day));
+    }
+    assert_eq!(disk.describe(earlier(16)).usual.unwrap(), "grows by 1.0% a day");
+}
