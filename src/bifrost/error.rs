@@ -82,6 +82,9 @@ const NO_CREDIT: &[&str] = &[
 ];
 /// Gemini answers 400 for a bad key.
 const BAD_KEY: &[&str] = &["api key not valid", "pass a valid api key", "api key expired"];
+/// The Bifrost gateway's refusals of its own key, and of a model that this key may not use.
+const BAD_VIRTUAL_KEY: &[&str] = &["virtual_key", "virtual key"];
+const BLOCKED_MODEL: &[&str] = &["model_blocked", "provider_blocked"];
 /// llama-server answers 500 for a history that its template cannot render. It and Ollama do so for a picture too.
 const BAD_HISTORY: &[&str] = &["failed to parse tool call", "jinja", "image input"];
 const GLM_OVERFLOW: u64 = 1261;
@@ -187,6 +190,12 @@ impl From<ErrorResponse> for Error {
             Some(402) => out_of_credit(),
             _ if code == Some(GLM_NO_CREDIT) => out_of_credit(),
             Some(400 | 403 | 429) | None if response.is_out_of_credit() => out_of_credit(),
+            Some(403) if response.mentions(BLOCKED_MODEL) => {
+                Self::Refused(format!("{message} (choose another model, or allow this one in the gateway)"))
+            }
+            Some(400 | 401 | 403) if response.mentions(BAD_VIRTUAL_KEY) => {
+                Self::Refused(format!("{message} (check the virtual_key in config.toml)"))
+            }
             Some(401 | 403) => bad_key(),
             Some(400) if response.mentions(BAD_KEY) => bad_key(),
             Some(500) if response.mentions(BAD_HISTORY) => Self::Rejected(message),

@@ -281,6 +281,26 @@ fn failures_are_classified_by_body_and_headers() {
 }
 
 #[test]
+fn a_refusal_of_the_bifrost_gateway_names_what_to_change() {
+    for (status, kind, message, advice) in [
+        (400, "virtual_key_required", "virtual key is missing in headers", "check the virtual_key"),
+        (401, "virtual_key_not_found", "virtual key not found", "check the virtual_key"),
+        (403, "virtual_key_blocked", "Virtual key is inactive", "check the virtual_key"),
+        (403, "model_blocked", "Model 'm' is not allowed for this virtual key", "choose another model"),
+        (403, "provider_blocked", "Provider 'p' is not allowed for this virtual key", "choose another model"),
+        (402, "budget_exceeded", "Budget exceeded: VK budget exceeded", "out of credit"),
+    ] {
+        // Its manual has the type inside the error, and its code beside it.
+        let inside = json!({"error": {"type": kind, "message": message}});
+        let beside = json!({"type": kind, "status_code": status, "error": {"message": message}});
+        for body in [inside, beside] {
+            let error = classify(Some(status), None, &body.to_string());
+            assert!(matches!(&error, Error::Refused(said) if said.contains(advice)), "{body}: {error:?}");
+        }
+    }
+}
+
+#[test]
 fn waits_grow_are_jittered_and_honour_retry_after() {
     let waits = |error: Error| {
         let mut retries = Retries::new(4);
