@@ -170,3 +170,17 @@ async fn a_second_agent_s_workspace_gets_its_own_jobs_and_no_skill_that_is_switc
     );
     assert_eq!(schedules(&rig).await, ["heartbeat | 0 9 * * * | work"]);
 }
+
+#[tokio::test]
+async fn a_config_that_cannot_be_read_is_named() {
+    let rig = Rig::new().await;
+    for (program, config, sound) in
+        [("hermes", "config.yaml", "a: 1"), ("openclaw", "openclaw.json", "{a: 1}")]
+    {
+        for (text, is_named) in [(sound, false), ("{a: [1", true)] {
+            write_all(&rig, program, &[("SOUL.md", "Swift."), (config, text)]);
+            let report = rig.ok(&["agent", "import", program]).await;
+            assert_eq!(report.contains(&format!("{config} cannot be read")), is_named, "{report}");
+        }
+    }
+}

@@ -60,6 +60,14 @@ impl Copier {
         })
     }
 
+    /// Tells the owner that the other program's config was of no use, since the import goes on without it.
+    pub fn note_unreadable_config(&mut self, file: &Path) {
+        self.staged.note(format!(
+            "{} cannot be read, so its settings were not used. Check the skills, and the schedules' times.",
+            file.display()
+        ));
+    }
+
     pub fn mark_handled(&mut self, path: &Path) {
         self.handled.insert(path.to_owned());
     }

@@ -30,8 +30,11 @@ pub fn read(staging: &Arc<StagingArea>, home: &Path) -> Result<StagedAgent> {
             copier.copy(&file, to.as_ref(), |bytes| as_paragraphs(&bytes).into_bytes())?;
         }
     }
-    let config =
-        copier::read_text(&home.join("config.yaml")).and_then(|it| serde_saphyr::from_str::<Value>(&it).ok());
+    let config_file = home.join("config.yaml");
+    let config = copier::read_text(&config_file).and_then(|it| serde_saphyr::from_str::<Value>(&it).ok());
+    if config.is_none() && config_file.exists() {
+        copier.note_unreadable_config(&config_file);
+    }
     let config = config.unwrap_or_default();
     copier.copy_skills(&home.join("skills"), |name| {
         items(&config["skills"]["disabled"]).any(|it| it == name)

@@ -52,7 +52,7 @@ impl Installation {
                 config,
             });
         }
-        let is_state = |dir: &&Path| has_config(dir) || dir.join("cron/jobs.json").exists();
+        let is_state = |dir: &&Path| config_file(dir).is_some() || dir.join("cron/jobs.json").exists();
         let usual = environment.home().unwrap_or_default().join(".openclaw");
         let owner_in = |config: &Value| {
             workspaces(config)
@@ -73,6 +73,9 @@ impl Installation {
         let workspace = &self.workspace;
         let identity = copier::find(workspace, "IDENTITY.md").and_then(|file| copier::read_text(&file));
         let mut copier = Copier::new(staging, identity.as_deref().and_then(name_in).unwrap_or("OpenClaw"))?;
+        if let Some(file) = self.state.as_deref().and_then(config_file).filter(|_| self.config.is_null()) {
+            copier.note_unreadable_config(&file);
+        }
         for (name, to) in NOTES {
             copier.copy_named(workspace, name, to)?;
         }
@@ -163,12 +166,12 @@ fn is_workspace(dir: &Path) -> bool {
     NOTES.iter().any(|(name, _)| copier::find(dir, name).is_some())
 }
 
-fn has_config(dir: &Path) -> bool {
-    CONFIGS.iter().any(|name| dir.join(name).exists())
+fn config_file(dir: &Path) -> Option<PathBuf> {
+    CONFIGS.iter().map(|name| dir.join(name)).find(|file| file.exists())
 }
 
 fn config_in(dir: &Path) -> Value {
-    let source = CONFIGS.iter().find_map(|name| copier::read_text(&dir.join(name))).unwrap_or_default();
+    let source = config_file(dir).and_then(|file| copier::read_text(&file)).unwrap_or_default();
     jsonc_parser::parse_to_serde_value(&source, &jsonc_parser::ParseOptions::default()).unwrap_or_default()
 }
 
