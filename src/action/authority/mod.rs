@@ -19,7 +19,7 @@ pub use grants::{Grants, Scope};
 pub use guarded::{GuardedPaths, is_hidden_name};
 pub use path_policy::{DEFAULT_WORKSPACE, PathPolicy, Place};
 use rate::Rates;
-pub use secrets::{REGISTRY_SETTINGS, has_secret_name, holds_no_login};
+pub use secrets::{REGISTRY_SETTINGS, has_secret_name, holds_no_login, read_settings};
 pub(super) use spec::AccessRequest;
 pub use spec::{ActionSpec, Always, Secrecy, Sink};
 pub use tokens::{Credential, Tokens};

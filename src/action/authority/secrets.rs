@@ -61,8 +61,13 @@ pub fn holds_no_login(file: &Path) -> bool {
         let has_user = line.split_once("://").is_some_and(|(_, address)| address.contains('@'));
         has_user || ["auth", "password", "token", "key"].iter().any(|word| line.contains(word))
     };
-    file.is_file()
-        && std::fs::read_to_string(file).is_ok_and(|text| !text.to_lowercase().lines().any(has_login))
+    read_settings(file).is_some_and(|text| !text.to_lowercase().lines().any(has_login))
+}
+
+/// Reads a package manager's settings, unless they are no plain text file of up to 1 MiB. Blocks on disk I/O.
+pub fn read_settings(file: &Path) -> Option<String> {
+    let file = file.is_file().then(|| std::fs::File::open(file))?.ok()?;
+    String::from_utf8(crate::base::disk::read_at_most(file, 1 << 20).ok()??).ok()
 }
 
 /// Folders, relative to home, that many programs share, so none can be a workspace.
@@ -105,7 +110,7 @@ pub fn has_secret_name(path: &Path) -> bool {
     if SETTINGS.contains(&name) {
         let has_token =
             |text: String| ["auth", "password"].iter().any(|word| text.to_lowercase().contains(word));
-        return path.is_file() && std::fs::read_to_string(path).map_or(true, has_token);
+        return path.is_file() && read_settings(path).is_none_or(has_token);
     }
     let variant = [".env.", ".env-", ".env_"].iter().find_map(|start| name.strip_prefix(start));
     let is_secret_file = SECRET_FILES.contains(&name)
@@ -136,5 +141,16 @@ fn env_files_and_their_like_are_secret_and_their_samples_are_not() {
         [".env.example", ".env.local.sample", "env.rs", "secret.rs", ".gitignore", "id_ed25519.pub", ".npmrc"]
     {
         assert!(!has_secret_name(&Path::new("/nowhere").join(name)), "{name}");
+    }
+}
+
+#[cfg(test)]
+#[test]
+fn settings_of_over_1_mib_are_not_read_and_count_as_secret() {
+    let dir = tempfile::tempdir().unwrap();
+    let file = dir.path().join(".npmrc");
+    for (size, is_secret) in [(1 << 20, false), ((1 << 20) + 1, true)] {
+        std::fs::write(&file, "\n".repeat(size)).unwrap();
+        assert_eq!((has_secret_name(&file), !holds_no_login(&file)), (is_secret, is_secret));
     }
 }

@@ -6,7 +6,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use super::Sandbox;
-use crate::action::authority::holds_no_login;
+use crate::action::authority::{holds_no_login, read_settings};
 use crate::base::config::Environment;
 
 /// The variables of the terminal in which the user began a turn.
@@ -80,8 +80,7 @@ pub fn registries_without_logins(home: &Path) -> Vec<(&'static str, String)> {
     };
     let read = |(variable, name)| {
         let file = Some(home.join(name)).filter(|file| file.is_file() && !holds_no_login(file))?;
-        let lines: Vec<_> =
-            std::fs::read_to_string(file).ok()?.lines().filter(is_needed).map(without_logins).collect();
+        let lines: Vec<_> = read_settings(&file)?.lines().filter(is_needed).map(without_logins).collect();
         Some((variable, lines.join("\n")))
     };
     files.into_iter().filter_map(read).collect()

@@ -95,18 +95,13 @@ impl Hub {
     /// Returns a small file of the repository `OWNER/REPO`.
     pub async fn read(&self, source: &str, path: &str) -> Result<Vec<u8>> {
         let url = self.url(&[repo_of(source), vec!["resolve", "main"], path.split('/').collect()].concat());
-        let mut response = send(self.get(url), path).await?;
-        let mut content = Vec::new();
-        while let Some(chunk) = response.chunk().await.context("the download was interrupted")? {
-            content.extend(chunk);
-            ensure!(content.len() <= MAX_SMALL_FILE_BYTES, "{path} is over 64 MiB");
-        }
-        Ok(content)
+        read_small(self.get(url), path).await
     }
 
     async fn list(&self, repo: &[&str], revision: &str, folder: &[&str]) -> Result<Vec<TreeEntry>> {
         let listing = self.get(self.url(&[&["api", "models"], repo, &["tree", revision], folder].concat()));
-        send(listing, &repo.join("/")).await?.json().await.context("the hub's listing is malformed")
+        serde_json::from_slice(&read_small(listing, &repo.join("/")).await?)
+            .context("the hub's listing is malformed")
     }
 
     fn remote_file(&self, repo: &[&str], revision: &str, path: &str, lfs: Lfs) -> Result<RemoteFile> {
@@ -172,6 +167,16 @@ fn parse(source: &str) -> Result<([&str; 2], &str, Vec<&str>)> {
 
 fn repo_of(source: &str) -> Vec<&str> {
     source.trim_start_matches(HUB).split('/').filter(|part| !part.is_empty()).collect()
+}
+
+async fn read_small(request: RequestBuilder, name: &str) -> Result<Vec<u8>> {
+    let mut response = send(request, name).await?;
+    let mut content = Vec::new();
+    while let Some(chunk) = response.chunk().await.context("the download was interrupted")? {
+        content.extend(chunk);
+        ensure!(content.len() <= MAX_SMALL_FILE_BYTES, "{name} is over 64 MiB");
+    }
+    Ok(content)
 }
 
 async fn send(request: RequestBuilder, what: &str) -> Result<Response> {
