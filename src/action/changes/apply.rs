@@ -1,9 +1,12 @@
 //! Carries out a plan in two steps: `clear` moves each old file to its slot, and `fill` moves each new file from
 //! its slot. Either step can be taken back from any point. Every function blocks on disk I/O.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io;
 use std::path::Path;
+
+use rustix::fs::{Mode, OFlags};
 
 use super::plan::{Change, Plan};
 use super::slots::{CLEARED, Slots};
@@ -23,7 +26,8 @@ enum OnSurprise {
 pub fn apply(plan: &Plan, slots: &Slots) -> io::Result<()> {
     clear(plan, slots, OnSurprise::Fail)?;
     File::create(slots.beside(CLEARED))?;
-    fill(plan, slots, OnSurprise::Fail)
+    fill(plan, slots, OnSurprise::Fail)?;
+    sync(plan, slots)
 }
 
 /// Takes back whatever `apply` has done. It can itself be interrupted and run again.
@@ -34,7 +38,24 @@ pub fn roll_back(plan: Plan, slots: &Slots) -> io::Result<()> {
         fs::remove_file(slots.beside(CLEARED))?;
     }
     fill(&reverse, slots, OnSurprise::Skip)?;
-    reverse.0.iter().try_for_each(|change| rescue(change, slots))
+    reverse.0.iter().try_for_each(|change| rescue(change, slots))?;
+    sync(&reverse, slots)
+}
+
+/// Syncs each file system that the plan touches, so that a power cut cannot leave it half applied once its journal
+/// is gone. A plan may have half a million paths, which are too many to sync one by one.
+fn sync(plan: &Plan, slots: &Slots) -> io::Result<()> {
+    let folders: HashSet<_> = plan.paths().filter_map(Path::parent).chain([&*slots.0]).collect();
+    let mut devices = HashSet::new();
+    for folder in folders {
+        // A folder that the plan has removed or closed is on the file system of one that it has not.
+        let flags = OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+        let Ok(open) = rustix::fs::open(folder, flags, Mode::empty()) else { continue };
+        if devices.insert(rustix::fs::fstat(&open)?.st_dev) {
+            rustix::fs::syncfs(&open).map_err(io::Error::from).at(folder)?;
+        }
+    }
+    Ok(())
 }
 
 /// Puts an old file beside its place, if something else has taken that meanwhile.
