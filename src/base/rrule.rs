@@ -234,3 +234,7 @@ impl fmt::Display for Rule {
         f.write_str(&parts.collect::<Vec<_>>().join(";"))
     }
 }
+
+#[cfg(test)]
+#[path = "../testing/fuzz/recurrence_rules.rs"]
+mod fuzz;

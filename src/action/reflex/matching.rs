@@ -109,3 +109,7 @@ fn number(words: &str) -> Option<serde_json::Number> {
         digits => digits.parse().ok(),
     }
 }
+
+#[cfg(test)]
+#[path = "../../testing/fuzz/reflexes.rs"]
+mod fuzz;

@@ -119,3 +119,7 @@ mod tests {
         );
     }
 }
+
+#[cfg(test)]
+#[path = "../../testing/fuzz/shell_blocks.rs"]
+mod fuzz;

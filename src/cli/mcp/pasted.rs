@@ -190,3 +190,7 @@ mod tests {
         }
     }
 }
+
+#[cfg(test)]
+#[path = "../../testing/fuzz/pasted_servers.rs"]
+mod fuzz;

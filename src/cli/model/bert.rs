@@ -98,8 +98,8 @@ impl Description {
             let mut values = &floats(tensor.dtype(), tensor.data())?[..];
             if let ("position_embd.weight", [rows, width]) = (&*name, &mut shape[..]) {
                 let unused = self.unused_positions() as usize;
-                values = values.get(unused * *width..).context("the model has too few positions")?;
-                *rows -= unused;
+                *rows = rows.checked_sub(unused).context("the model has too few positions")?;
+                values = &values[unused * *width..];
             }
             let is_matrix = shape.len() == 2 && (name.starts_with("blk.") || name == "token_embd.weight");
             writer.tensor(&name, &shape, values, is_matrix);

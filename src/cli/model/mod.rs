@@ -208,3 +208,7 @@ async fn choose(settings: &Settings, name: &str, agent: &str, output: Output) ->
         }
     })
 }
+
+#[cfg(test)]
+#[path = "../../testing/fuzz/model_files.rs"]
+mod fuzz;

@@ -148,3 +148,7 @@ mod tests {
         );
     }
 }
+
+#[cfg(test)]
+#[path = "../../testing/fuzz/spoken_sentences.rs"]
+mod fuzz;

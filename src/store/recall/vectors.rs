@@ -301,3 +301,7 @@ mod tests {
         }
     }
 }
+
+#[cfg(test)]
+#[path = "../../testing/fuzz/vectors.rs"]
+mod fuzz;

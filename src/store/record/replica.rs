@@ -99,6 +99,7 @@ impl Conversations {
         received: &[u8],
         now: Timestamp,
     ) -> io::Result<Option<Merge>> {
+        let received = whole_lines(received);
         let Some(cursor) = cursor_after(start, received) else { return Ok(None) };
         let path = self.path(id);
         let old = read_from(&path, start)?;
@@ -217,6 +218,11 @@ fn finished_length(all: &[u8]) -> usize {
     all.len() - lines(all).rev().take_while(|line| !is_end(line)).map(<[u8]>::len).sum::<usize>()
 }
 
+/// Leaves out a last line without its end, which would run into the next entry and damage that too.
+fn whole_lines(all: &[u8]) -> &[u8] {
+    &all[..memchr::memrchr(b'\n', all).map_or(0, |end| end + 1)]
+}
+
 fn cursor_after(start: u64, all: &[u8]) -> Option<Cursor> {
     Some(Cursor { last: key_of(lines(all).next_back()?).into_owned(), end: start + all.len() as u64 })
 }
@@ -249,3 +255,7 @@ fn a_compaction_made_apart_does_not_hide_the_other_devices_turns() {
     let start = joined.iter().rev().find_map(|entry| super::start_of(&entry.kind, |_| true));
     assert_eq!(start.unwrap().0, "a1");
 }
+
+#[cfg(test)]
+#[path = "../../testing/fuzz/received_turns.rs"]
+mod fuzz;

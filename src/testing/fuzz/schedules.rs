@@ -73,3 +73,18 @@ fn a_schedule_that_is_saved_again_says_the_same() {
         assert_eq!((again.task, again.phrase), (job.task, job.phrase));
     });
 }
+
+#[test]
+fn an_unquoted_time_is_split_from_its_text() {
+    let seeds = [
+        "tomorrow at 5 pm call Dr. Voss (about 3 things)",
+        "me to water the plants every monday and thursday at 8",
+        "in 10 minutes, take the 2nd batch out",
+        "when I join Kiln House say hello",
+        "10 minutes before the standup meeting get coffee",
+    ];
+    fuzz::run_on_text(200, &seeds, |line| {
+        let words: Vec<_> = line.split(' ').map(str::to_owned).collect();
+        drop(super::split_time_and_text(words[0].clone(), &words[1..]));
+    });
+}

@@ -51,9 +51,9 @@ fn as_file(content: &[u8]) -> std::fs::File {
 }
 
 /// Imports `file`, and checks that any agent created from it can be talked to.
-async fn import(sim: &Simulation, file: Vec<u8>) {
+async fn import(sim: &Simulation, file: std::fs::File) {
     let service = sim.service();
-    for arrived in service.continuity.import(as_file(&file)).await.unwrap_or_default() {
+    for arrived in service.continuity.import(file).await.unwrap_or_default() {
         talk(sim, &service.agents.find(&arrived.id).unwrap()).await;
         service.agents.delete(&arrived.id).await.unwrap();
     }
@@ -85,7 +85,7 @@ fn agent_files() {
     let older = json!({"name": "Old", "core_memory": [{"label": "human", "value": "A potter", "limit": 20}],
         "messages": [{"role": "user", "created_at": "2025-01-01T10:00:00", "content": [{"type": "text", "text": "Hi"}]}]});
     fuzz::run(20, &[ours.to_string(), older.to_string()], |file| {
-        runtime.block_on(import(&sim, file.to_vec()));
+        runtime.block_on(import(&sim, as_file(file)));
     });
 }
 
@@ -101,7 +101,7 @@ fn archives() {
     fuzz::run(20, &[tar], |tar| {
         let mut packer = GzEncoder::new(Vec::new(), flate2::Compression::none());
         packer.write_all(&[tar, &vec![0; length.saturating_sub(tar.len())]].concat()).unwrap();
-        runtime.block_on(import(&sim, packer.finish().unwrap()));
+        runtime.block_on(import(&sim, as_file(&packer.finish().unwrap())));
     });
 }
 
@@ -127,5 +127,37 @@ fn chat_exports() {
             }
             agent.search(&String::from_utf8_lossy(export), &SearchOptions::default(), None).await.unwrap();
         });
+    });
+}
+
+#[test]
+fn folders_of_other_agents() {
+    let (runtime, sim) = used_service();
+    let dir = tempfile::tempdir().unwrap();
+    // One text serves as the config and as the list of jobs.
+    let seed = r#"{"timezone": "Asia/Tokyo", "agents": {"defaults": {"heartbeat": {"every": "2h"}}}, "jobs": [
+        {"name": "Pills", "schedule": {"expr": "0 0 9 * * 1", "tz": "UTC"}, "payload": {"kind": "systemEvent", "text": "Now"}},
+        {"id": "b", "schedule": {"everyMs": 3600000}, "prompt": "Look", "skills": ["c"], "repeat": {"times": 2}},
+        {"name": "d", "enabled": false, "schedule": {"kind": "once", "atMs": 4076472600000}, "message": "e"}]}"#;
+    let programs =
+        [("openclaw", "openclaw.json", "HEARTBEAT.md"), ("hermes", "config.yaml", "memories/USER.md")];
+    fuzz::run(5, &[seed], |text| {
+        for (program, config, note) in programs {
+            let home = dir.path().join(program);
+            for file in ["SOUL.md", "cron/jobs.json", config, note] {
+                crate::base::disk::replace(&home.join(file), text).unwrap();
+            }
+            runtime.block_on(import(&sim, std::fs::File::open(&home).unwrap()));
+        }
+    });
+}
+
+#[test]
+fn search_queries() {
+    let (runtime, sim) = used_service();
+    let seeds =
+        ["kiln in March 2025", "what did I say on the 3rd of may", "2026-02-28 cone \"6\"", "窯 last week"];
+    fuzz::run_on_text(300, &seeds, |query| {
+        runtime.block_on(sim.agent().search(query, &SearchOptions::default(), None)).unwrap();
     });
 }

@@ -36,3 +36,18 @@ fn streams() {
         }
     });
 }
+
+#[test]
+fn refusals() {
+    let seeds = [
+        transcript!("overflow.json"),
+        r#"[{"error": {"code": 429, "message": "Please try again in 1.5s.", "details": [{"retryDelay": "7s"}]}}]"#,
+        r#"{"status_code": 400, "error": {"message": "prompt is too long: 9000 tokens > 8192 maximum"}}"#,
+    ];
+    fuzz::run_on_text(1000, &seeds, |body| {
+        for status in [None, Some(400), Some(429)] {
+            let error = classify(status, None, body);
+            assert!(Retries::new(1).after(&error).is_none_or(|wait| wait <= Duration::from_mins(5)));
+        }
+    });
+}

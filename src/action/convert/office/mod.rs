@@ -66,3 +66,7 @@ fn part(archive: &mut Archive<'_>, name: &str) -> Result<String, String> {
 fn damaged(why: impl std::fmt::Display) -> String {
     format!("the file is damaged, or locked with a password: {why}")
 }
+
+#[cfg(test)]
+#[path = "../../../testing/fuzz/documents.rs"]
+mod fuzz;

@@ -77,3 +77,7 @@ async fn look_up_login(broker: &Broker, url: &reqwest::Url) -> Option<(String, S
     let field = |name: &str| output.lines().find_map(|line| line.strip_prefix(name)).map(str::to_owned);
     field("username=").zip(field("password="))
 }
+
+#[cfg(test)]
+#[path = "../../../testing/fuzz/git_addresses.rs"]
+mod fuzz;

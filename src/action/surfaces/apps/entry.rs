@@ -105,3 +105,7 @@ fn is_for_desktop(keys: &Keys, environment: &Environment) -> bool {
     let mentioned = desktops.find(|name| keys.lists("OnlyShowIn", name) || keys.lists("NotShowIn", name));
     mentioned.map_or(keys.text("OnlyShowIn").is_empty(), |name| keys.lists("OnlyShowIn", name))
 }
+
+#[cfg(test)]
+#[path = "../../../testing/fuzz/desktop_entries.rs"]
+mod fuzz;

@@ -178,3 +178,7 @@ pub fn decrypt(identity: &Identity, encrypted: &[u8]) -> Attempt<Vec<u8>> {
         _ => Fault::invalid("a file cannot be decrypted"),
     })
 }
+
+#[cfg(test)]
+#[path = "../../../testing/fuzz/batches.rs"]
+mod fuzz;

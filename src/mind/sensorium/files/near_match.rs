@@ -183,3 +183,7 @@ mod tests {
         }
     }
 }
+
+#[cfg(test)]
+#[path = "../../../testing/fuzz/near_matches.rs"]
+mod fuzz;

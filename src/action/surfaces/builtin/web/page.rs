@@ -90,3 +90,7 @@ fn cutoff_offset(html: &[u8]) -> Option<usize> {
     });
     first_excess.map(|(_, start)| start)
 }
+
+#[cfg(test)]
+#[path = "../../../../testing/fuzz/web_pages.rs"]
+mod fuzz;
