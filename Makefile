@@ -52,7 +52,7 @@ test:
 # The long version of the kills and the soak in `make test`.
 trials: build
 	@packaging/need bwrap dbus-daemon git strace
-	TESTED_PROGRAM='$(PROGRAM)' KILLS=200 SYNC_STEPS=500 TURNS=10000 cargo test --locked --test integration trials:: -- --include-ignored --no-capture
+	TESTED_PROGRAM='$(PROGRAM)' KILLS=200 PAGE_STEP=1 SYNC_STEPS=500 TURNS=10000 cargo test --locked --test integration trials:: -- --include-ignored --no-capture
 
 fuzz:
 	@packaging/need $(TO_BUILD) c++

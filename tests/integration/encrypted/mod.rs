@@ -15,43 +15,43 @@ use serde_json::Value;
 use crate::support::{Reply, Rig};
 
 /// An encrypted remote.
-struct Remote {
+pub struct Remote {
     url: String,
     recovery_key: String,
 }
 
 impl Rig {
-    async fn bare_repository(&self, name: &str) -> String {
+    pub async fn bare_repository(&self, name: &str) -> String {
         let path = self.path(name).display().to_string();
         self.git(&["init", "--quiet", "--bare", "--initial-branch=main", &path]).await;
         path
     }
 
-    async fn publish_all(&self) -> Remote {
+    pub async fn publish_all(&self) -> Remote {
         let url = self.bare_repository("remote.git").await;
         let synced = self.json(&["memory", "sync", "--all", &url]).await;
         Remote { recovery_key: synced["recovery_key"].as_str().unwrap().into(), url }
     }
 
     /// Returns a new device that this one has admitted.
-    async fn admit(&self, remote: &Remote) -> Self {
+    pub async fn admit(&self, remote: &Remote) -> Self {
         let new = Self::new().await;
         self.admit_device(&new, &remote.url).await;
         new
     }
 
-    async fn admit_device(&self, new: &Self, url: &str) {
+    pub async fn admit_device(&self, new: &Self, url: &str) {
         let request = new.json(&["agent", "clone", url]).await;
         self.ok(&["memory", "sync", "--accept", request["public_key"].as_str().unwrap()]).await;
         assert!(new.json(&["agent", "clone", url]).await["id"].is_string());
     }
 
-    async fn sync_all(&self) -> Value {
+    pub async fn sync_all(&self) -> Value {
         self.json(&["memory", "sync"]).await
     }
 
     /// Has one turn in the current conversation, whose reply repeats the message.
-    async fn say(&self, text: &str) {
+    pub async fn say(&self, text: &str) {
         self.model.script([Reply::text(&format!("Re: {text}"))]);
         self.ok(&["ask", text]).await;
     }
@@ -61,7 +61,7 @@ impl Rig {
     }
 
     /// Returns the entries of every conversation, by its id.
-    async fn conversations(&self) -> BTreeMap<String, Value> {
+    pub async fn conversations(&self) -> BTreeMap<String, Value> {
         let mut all = BTreeMap::new();
         for conversation in self.json(&["conversation", "list"]).await.as_array().unwrap() {
             let id = conversation["id"].as_str().unwrap();

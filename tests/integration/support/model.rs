@@ -26,7 +26,7 @@ struct Shared {
     /// The fallback reply for each path, used when its queue is empty.
     standing: Mutex<HashMap<String, Reply>>,
     /// Computes the reply to a request when the queue is empty.
-    player: OnceLock<Player>,
+    players: Mutex<Vec<Player>>,
     /// If set, it is locked during each reply, to imitate a server with only one slot.
     slot: OnceLock<tokio::sync::Mutex<()>>,
     requests: watch::Sender<Vec<Request>>,
@@ -167,19 +167,19 @@ impl Model {
 
     pub fn play(&self, player: impl Fn(&Request) -> Reply + Send + Sync + 'static) {
         let player = move |request: &Request| (request.path == CHAT).then(|| player(request));
-        assert!(self.shared.player.set(Box::new(player)).is_ok());
+        self.shared.players.lock().unwrap().push(Box::new(player));
     }
 
     /// Like `play`, for a request to a model in any dialect.
     pub fn play_all(&self, player: impl Fn(&Request) -> Reply + Send + Sync + 'static) {
         let player = move |request: &Request| (request.body["stream"] == true).then(|| player(request));
-        assert!(self.shared.player.set(Box::new(player)).is_ok());
+        self.shared.players.lock().unwrap().push(Box::new(player));
     }
 
     /// Like `play`, for the requests to one path.
     pub fn play_at(&self, path: &'static str, player: impl Fn(&Request) -> Reply + Send + Sync + 'static) {
         let player = move |request: &Request| (request.path == path).then(|| player(request));
-        assert!(self.shared.player.set(Box::new(player)).is_ok());
+        self.shared.players.lock().unwrap().push(Box::new(player));
     }
 
     pub fn have_one_slot(&self) {
@@ -228,7 +228,7 @@ impl Shared {
     async fn serve(self: Arc<Self>, mut stream: BufReader<TcpStream>) -> Option<()> {
         let request = read_request(&mut stream).await?;
         let scripted = self.scripts.lock().unwrap().get_mut(&request.path).and_then(VecDeque::pop_front);
-        let played = || self.player.get()?(&request);
+        let played = || self.players.lock().unwrap().iter().find_map(|player| player(&request));
         let _slot =
             futures_util::future::OptionFuture::from(self.slot.get().map(tokio::sync::Mutex::lock)).await;
         let reply =

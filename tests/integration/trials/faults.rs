@@ -13,6 +13,7 @@ use crate::support::*;
 type Damage = fn(Vec<u8>) -> Option<Vec<u8>>;
 
 const PAGE: u64 = 4096;
+const DISK_IS_FULL: &str = "No space left on device";
 
 /// A service whose data folder is a small tmpfs. It runs without capabilities, so file permissions apply even
 /// if the tests run as root.
@@ -35,18 +36,27 @@ impl Drop for TmpfsService {
 
 impl TmpfsService {
     async fn start() -> Self {
+        Self::with_config("").await
+    }
+
+    async fn with_config(config: &str) -> Self {
         let mut rig = Rig::new().await;
+        rig.configure(config);
         fs::rename(rig.path(".souveraine"), rig.path("config")).unwrap();
         rig.variables.push(("SOUVERAINE_CONFIG_DIR", "~/config".into()));
         operations::script_model(&rig.model);
         let mut supervisor = rig.command("bwrap");
         supervisor.args(["--dev-bind", "/", "/", "--die-with-parent", "--cap-drop", "ALL"]);
+        // Root needs this one to start the sandbox.
+        supervisor.args(
+            rustix::process::getuid().is_root().then_some(["--cap-add", "CAP_SETFCAP"]).into_iter().flatten(),
+        );
         supervisor.args(["--size", "33554432", "--tmpfs"]).arg(rig.path(".souveraine"));
         supervisor.args(["sh", "-c", r#"while "$0" server; do :; done"#, PROGRAM]);
         let supervisor = rig.spawn(supervisor);
         supervisor.notifies("READY=1").await;
         let pid = rig.json(&["status"]).await["pid"].as_u64().unwrap() as u32;
-        Self { client: rig.client().await, rig, supervisor, acks: AckLog::default(), pid }
+        Self { client: rig.client().await, acks: AckLog::with_workspace(&rig), rig, supervisor, pid }
     }
 
     async fn restart(&mut self) {
@@ -79,7 +89,7 @@ impl TmpfsService {
     /// Returns whether the operation succeeded. If it failed, the error must contain `cause`.
     async fn attempt(&mut self, operation: Operation, cause: &str) -> bool {
         let result = self.acks.attempt(&mut self.client, operation).await;
-        result.inspect_err(|error| assert!(error.contains(cause), "{operation:?}: {error}")).is_ok()
+        result.inspect_err(|error| assert!(names(error, cause), "{operation:?}: {error}")).is_ok()
     }
 
     async fn assert_all_operations_work(&mut self) {
@@ -91,19 +101,23 @@ impl TmpfsService {
     }
 }
 
+/// SQLite has its own words for a full disk.
+fn names(error: &str, cause: &str) -> bool {
+    error.contains(cause) || (cause == DISK_IS_FULL && error.contains("disk is full"))
+}
+
 fn all_operations() -> impl Iterator<Item = Operation> {
     [Operation::Turn].into_iter().chain(operations::WRITES)
 }
 
 #[tokio::test]
 async fn a_disk_that_fills_at_any_point_of_a_change() {
-    const CAUSE: &str = "No space left on device";
     let mut service = TmpfsService::start().await;
     service.assert_all_operations_work().await;
     for operation in all_operations() {
         for pages in 0..12 {
             service.leave_room(pages);
-            service.attempt(operation, CAUSE).await;
+            service.attempt(operation, DISK_IS_FULL).await;
         }
     }
     service.leave_room(0);
@@ -111,7 +125,7 @@ async fn a_disk_that_fills_at_any_point_of_a_change() {
     service.leave_room(0);
     service.acks.check(&service.rig).await;
     for operation in operations::WRITES {
-        assert!(!service.attempt(operation, CAUSE).await, "{operation:?}");
+        assert!(!service.attempt(operation, DISK_IS_FULL).await, "{operation:?}");
     }
     assert_has(&service.rig.ok(&["search", "kept"]).await, "kept mark-");
 
@@ -119,6 +133,49 @@ async fn a_disk_that_fills_at_any_point_of_a_change() {
     service.assert_all_operations_work().await;
     service.restart().await;
     service.assert_all_operations_work().await;
+}
+
+#[tokio::test]
+async fn a_disk_that_fills_during_a_command_its_undo_a_picture_or_embedding() {
+    const OPERATIONS: [Operation; 4] =
+        [Operation::Command, Operation::Undo, Operation::Picture, Operation::Embed];
+    let mut service = TmpfsService::with_config(operations::WITH_EMBEDDINGS).await;
+    for operation in OPERATIONS {
+        service.acks.attempt(&mut service.client, operation).await.unwrap();
+        for pages in 0..12 {
+            service.leave_room(pages);
+            service.attempt(operation, DISK_IS_FULL).await;
+        }
+        fs::remove_file(service.folder().join("ballast")).unwrap();
+        service.acks.attempt(&mut service.client, operation).await.unwrap();
+        service.acks.check(&service.rig).await;
+    }
+}
+
+#[tokio::test]
+async fn a_disk_that_fills_during_an_encrypted_sync() {
+    let mut service = TmpfsService::start().await;
+    let phone = Rig::new().await;
+    let remote = phone.bare_repository("remote.git").await;
+    service.rig.ok(&["memory", "sync", "--all", &remote]).await;
+    service.rig.admit_device(&phone, &remote).await;
+    for pages in (0..60).step_by(super::setting("PAGE_STEP", 10) as usize) {
+        service.acks.attempt(&mut service.client, Operation::Turn).await.unwrap();
+        let line = format!("From the phone, with {pages} pages left");
+        phone.append("journal/phone", &line).await;
+        phone.say(&line).await;
+        phone.sync_all().await;
+        service.acks.promise(&["memory", "read", "journal/phone"], &line);
+        service.leave_room(pages);
+        let run = service.rig.run(&["memory", "sync"]).await;
+        assert!(run.code == 0 || names(&run.err, DISK_IS_FULL), "{pages} pages: {run:?}");
+        fs::remove_file(service.folder().join("ballast")).unwrap();
+    }
+    service.rig.sync_all().await;
+    phone.sync_all().await;
+    service.acks.check(&service.rig).await;
+    assert_eq!(service.rig.memory().await, phone.memory().await);
+    assert_eq!(service.rig.conversations().await, phone.conversations().await);
 }
 
 #[tokio::test]

@@ -13,15 +13,24 @@ use super::operations::{self, AckLog, Operation};
 use crate::support::*;
 
 const CALLS: &str =
-    "trace=/^(p?write|sendmsg|sendto|ftruncate|f(data)?sync|openat|mkdir|rename|(sym|un)?link)";
+    "trace=/^(p?write|sendmsg|sendto|ftruncate|f(data)?sync|syncfs|openat|mkdir|rename|(sym|un)?link)";
 
 /// Files that need no fsync: they are temporary, can be rebuilt from other files, or are only for debugging.
+/// The next start renames a change set whose last renaming was lost.
 const DISPENSABLE: &str = r"(?x) /logs(/|$) | /events/ | database\.sqlite3 | lock$ | /\.souveraine-draft-
-    | /system/dynamic | /\.git/index | /_git2_ | /tmp_ | /scratch";
+    | /system/dynamic | /\.git/index | /_git2_ | /tmp_ | /scratch | /server/vectors | /state/caches | /layers(/|$)
+    | /state/changes/[^/]+$";
 
 /// The service writes these for itself, concurrently with its replies. They only have to be synced by the
 /// end.
-const INTERNAL_STATE: &str = r"/(backlog|spending|schedules|passes|outbox)\.json$";
+const INTERNAL_STATE: &str =
+    r"/(backlog|spending|schedules|passes|outbox)\.json$|/state/atmosphere\.|/schedules$";
+
+/// The service's acknowledgements: a D-Bus method's return, the end of a turn, and a request that sends the model
+/// a result.
+const REPLIES: &str = r#"send(msg|to)\(.*("l\\2|Finished)|POST /v1/chat"#;
+/// A command's acknowledgement, apart from what the git that it runs prints.
+const PRINTED_JSON: &str = r#"write\(1<pipe[^"]*"\{"#;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 struct Unsynced {
@@ -42,8 +51,15 @@ struct Cache {
 }
 
 impl Cache {
+    /// Starts with the files below `dir`, which are on disk.
+    fn with_files(dir: &Path) -> Self {
+        let paths = tree(dir).into_keys().map(|path| dir.join(path));
+        let files: BTreeMap<_, _> = paths.map(|path| (path, Unsynced::default())).collect();
+        Self { promised: files.keys().cloned().collect(), files, ..Self::default() }
+    }
+
     /// `acknowledges` is a regex for the trace lines that report a completed operation to a client.
-    fn replay(trace: &str, below: &Path, acknowledges: &str) -> Self {
+    fn replay(mut self, trace: &str, below: &Path, acknowledges: &str) -> Self {
         let [call, path, acknowledges, dispensable, internal_state] = [
             r"^\d+ +(\w+)\(",
             r#"<(/[^>]*)>(?:, "([^/"][^"]*)")?|"(/[^"]*)""#,
@@ -53,13 +69,12 @@ impl Cache {
         ]
         .map(|pattern| Regex::new(pattern).unwrap());
         let matters = |path: &str| Path::new(path).starts_with(below) && !dispensable.is_match(path);
-        let mut cache = Self::default();
         for line in trace.lines() {
             let Some(call) = call.captures(line) else { continue };
             if acknowledges.is_match(line) {
-                cache.acknowledgements += 1;
-                cache.promised = cache.files.keys().cloned().collect();
-                cache.audit("at an acknowledgement", |path| matters(path) && !internal_state.is_match(path));
+                self.acknowledgements += 1;
+                self.promised = self.files.keys().cloned().collect();
+                self.audit("at an acknowledgement", |path| matters(path) && !internal_state.is_match(path));
                 continue;
             }
             let has_names = call[1].ends_with("at") || call[1].ends_with("at2");
@@ -68,10 +83,10 @@ impl Cache {
                 (Some(file), _) => (!has_names).then(|| file.as_str().into()),
                 _ => Some(found[3].trim_end_matches('/').into()),
             });
-            cache.apply(&call[1], &paths.collect::<Vec<_>>(), line, matters);
+            self.apply(&call[1], &paths.collect::<Vec<_>>(), line, matters);
         }
-        cache.audit("at the end", matters);
-        cache
+        self.audit("at the end", matters);
+        self
     }
 
     fn apply(&mut self, call: &str, paths: &[PathBuf], line: &str, matters: impl Fn(&str) -> bool) {
@@ -84,6 +99,7 @@ impl Cache {
                 let inside = self.files.iter_mut().filter(|(path, _)| path.parent() == Some(synced));
                 inside.for_each(|(_, unsynced)| unsynced.name = false);
             }
+            ("syncfs", _) => self.files.values_mut().for_each(|unsynced| *unsynced = Unsynced::default()),
             ("open", [file, ..]) if line.contains("O_CREAT") => {
                 self.files.entry(file.clone()).or_insert(NEW);
             }
@@ -140,11 +156,13 @@ impl Rig {
         command
     }
 
-    fn assert_synced(&self, acknowledges: &str) {
-        let cache = Cache::replay(&self.read("trace"), &self.path(""), acknowledges);
+    /// Returns the number of acknowledgements.
+    fn assert_synced(&self, before: Cache, acknowledges: &str) -> usize {
+        let cache = before.replay(&self.read("trace"), &self.path(""), acknowledges);
         assert!(cache.faults.is_empty(), "{:#?}", cache.faults);
         assert!(cache.acknowledgements > 0 && cache.syncs > 0);
         println!("{} acknowledgements after {} syncs", cache.acknowledgements, cache.syncs);
+        cache.acknowledgements
     }
 }
 
@@ -158,7 +176,8 @@ fn the_replay_finds_each_kind_of_missing_sync() {
         "7 fsync(4</d>) = 0",
         r#"7 write(1<pipe:[9]>, "done", 4) = 4"#,
     ];
-    let faults = |lines: &[&str]| Cache::replay(&lines.join("\n"), "/d".as_ref(), "done").faults.len();
+    let faults =
+        |lines: &[&str]| Cache::default().replay(&lines.join("\n"), "/d".as_ref(), "done").faults.len();
     let in_order = |order: &[usize]| faults(&order.iter().map(|at| whole[*at]).collect::<Vec<_>>());
     assert_eq!(faults(&whole), 0);
     for order in [&[0, 1, 3, 4, 5][..], &[0, 1, 2, 3, 5], &[0, 1, 2, 3, 5, 4]] {
@@ -224,9 +243,54 @@ async fn the_service_syncs_before_each_reply() {
 
     signal(pid as u32, Signal::TERM);
     ended(server.pid()).await;
-    // The acknowledgements: a D-Bus method's return, the end of a turn, and a request that sends the model a
-    // result.
-    rig.assert_synced(r#"sendmsg\(.*iov_base="l\\2|sendmsg\(.*Finished|POST /v1/chat"#);
+    let replies = rig.assert_synced(Cache::default(), REPLIES);
+    assert!(replies > 20, "the pattern no longer finds the D-Bus replies");
+}
+
+#[tokio::test]
+async fn commands_their_undo_and_pictures_are_synced_before_each_reply() {
+    let rig = Rig::new().await;
+    let mut acks = AckLog::with_workspace(&rig);
+    rig.configure(operations::WITH_EMBEDDINGS);
+    operations::script_model(&rig.model);
+    let server = rig.spawn(rig.traced(&["server"]));
+    server.notifies("READY=1").await;
+    let (pid, mut client) = (rig.json(&["status"]).await["pid"].as_u64().unwrap(), rig.client().await);
+    for operation in [Operation::Command, Operation::Undo, Operation::Picture, Operation::Embed] {
+        acks.attempt(&mut client, operation).await.unwrap();
+    }
+    signal(pid as u32, Signal::TERM);
+    ended(server.pid()).await;
+    rig.assert_synced(Cache::default(), REPLIES);
+}
+
+#[tokio::test]
+async fn an_encrypted_sync_is_on_disk_before_it_reports() {
+    let (laptop, phone) = (Rig::new().await, Rig::new().await);
+    let traced = async |rig: &Rig, command: &[&str]| {
+        let before = Cache::with_files(&rig.path(".souveraine"));
+        let output = soon("a command", rig.traced(&[&["--json"], command].concat()).output()).await.unwrap();
+        assert!(output.status.success(), "{output:?}");
+        rig.assert_synced(before, PRINTED_JSON);
+        serde_json::from_slice::<serde_json::Value>(&output.stdout).unwrap()
+    };
+    let host = Rig::new().await;
+    let remote = host.bare_repository("remote.git").await;
+    laptop.pipe_bytes(&png(8, 4), &["ask", "Doctor Voss"]).await;
+    traced(&laptop, &["memory", "sync", "--all", &remote]).await;
+    let request = traced(&phone, &["agent", "clone", &remote]).await;
+    traced(&laptop, &["memory", "sync", "--accept", request["public_key"].as_str().unwrap()]).await;
+    traced(&phone, &["agent", "clone", &remote]).await;
+
+    phone.pipe_bytes(&png(6, 4), &["ask", "From the phone"]).await;
+    phone.append("private/diary", "From the phone").await;
+    phone.ok(&["remind", "in 2 days", "Glaze"]).await;
+    laptop.say("Meanwhile").await;
+    traced(&phone, &["memory", "sync"]).await;
+    traced(&laptop, &["memory", "sync"]).await;
+    laptop.ok(&["memory", "forget", "Doctor Voss", "--yes"]).await;
+    laptop.sync_all().await;
+    traced(&phone, &["memory", "sync"]).await;
 }
 
 #[tokio::test]
@@ -241,6 +305,6 @@ async fn a_command_by_itself_syncs_before_it_reports() {
     ] {
         let output = soon("a command", rig.traced(command).output()).await.unwrap();
         assert!(output.status.success(), "{output:?}");
-        rig.assert_synced(r"write\(1<pipe");
+        rig.assert_synced(Cache::default(), r"write\(1<pipe");
     }
 }

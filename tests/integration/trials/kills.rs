@@ -41,7 +41,8 @@ async fn kill_during(config: &str, operations: &[Operation]) {
 /// Repeatedly starts the service, runs random operations and kills it. Returns the number of acknowledged
 /// texts.
 async fn kill_in_one_home(config: &str, operations: &[Operation], kills: u32, plan: &mut Plan) -> usize {
-    let (rig, mut acks) = (Rig::new().await, AckLog::default());
+    let rig = Rig::new().await;
+    let mut acks = AckLog::with_workspace(&rig);
     rig.configure(config);
     operations::script_model(&rig.model);
     for _ in 0..kills {
@@ -102,6 +103,16 @@ async fn in_writes() {
 #[tokio::test]
 async fn in_passes() {
     kill_during(operations::WITH_SUBCONSCIOUS, &[Operation::Pass]).await;
+}
+
+#[tokio::test]
+async fn in_commands_and_their_undo() {
+    kill_during("", &[Operation::Command, Operation::Undo]).await;
+}
+
+#[tokio::test]
+async fn in_pictures_and_vectors() {
+    kill_during(operations::WITH_EMBEDDINGS, &[Operation::Picture, Operation::Embed]).await;
 }
 
 #[tokio::test]

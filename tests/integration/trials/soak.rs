@@ -1,14 +1,18 @@
 //! Runs one service through many turns. Its memory, threads and descriptors must not grow.
 
-use super::operations::{self, AckLog};
+use super::operations::{self, AckLog, Operation};
 use super::setting;
 use crate::support::*;
+
+const MAX_OPEN_PACKS: usize = 64;
 
 #[derive(Debug, Clone, Copy)]
 struct ResourceUsage {
     heap_kib: usize,
     threads: usize,
     descriptors: usize,
+    /// These are counted apart. A sync adds one, and libgit2 keeps the last `MAX_OPEN_PACKS` open.
+    open_packs: usize,
 }
 
 impl ResourceUsage {
@@ -30,8 +34,13 @@ impl ResourceUsage {
             let line = status.lines().find_map(|line| line.strip_prefix(name)).unwrap();
             line.split_whitespace().next().unwrap().parse().unwrap()
         };
-        let descriptors = std::fs::read_dir(format!("/proc/{pid}/fd")).unwrap().count();
-        Self { heap_kib: field("RssAnon:"), threads: field("Threads:"), descriptors }
+        let is_pack = |fd: &std::fs::DirEntry| {
+            fd.path().read_link().is_ok_and(|file| file.to_string_lossy().contains("/objects/pack/"))
+        };
+        let (packs, others): (Vec<_>, Vec<_>) =
+            std::fs::read_dir(format!("/proc/{pid}/fd")).unwrap().flatten().partition(is_pack);
+        let (descriptors, open_packs) = (others.len(), packs.len());
+        Self { heap_kib: field("RssAnon:"), threads: field("Threads:"), descriptors, open_packs }
     }
 }
 
@@ -70,7 +79,39 @@ async fn memory_threads_and_descriptors_stay_flat() {
         let held = stretches.push_mut(ResourceUsage::at_rest(server.pid()).await);
         println!("after turn {}: {held:?}", stretch[stretch.len() - 1] + 1);
     }
+    assert_flat(&stretches);
+}
+
+#[tokio::test]
+async fn they_stay_flat_with_commands_pictures_vectors_and_encrypted_sync() {
+    let (rig, rounds) = (Rig::new().await, setting("TURNS", 100) / 25);
+    rig.configure(&format!("context_window = 8192\n{}", operations::WITH_EMBEDDINGS));
+    operations::script_model(&rig.model);
+    let phone = rig.admit(&rig.publish_all().await).await;
+    let (server, mut acks, mut stretches) = (rig.start().await, AckLog::with_workspace(&rig), Vec::new());
+    for round in 1..=rounds {
+        let mut client = rig.client().await;
+        for operation in [Operation::Command, Operation::Undo, Operation::Picture, Operation::Embed] {
+            acks.attempt(&mut client, operation).await.unwrap();
+        }
+        client.connection.close().await.unwrap();
+        rig.model.forget_requests();
+        phone.append("journal/phone", &format!("Round {round}")).await;
+        phone.sync_all().await;
+        rig.sync_all().await;
+        if round % (rounds / 2).min(50) == 0 {
+            println!(
+                "after round {round}: {:?}",
+                stretches.push_mut(ResourceUsage::at_rest(server.pid()).await)
+            );
+        }
+    }
+    assert_flat(&stretches);
+}
+
+fn assert_flat(stretches: &[ResourceUsage]) {
     let (warm, last) = (stretches[0], stretches[stretches.len() - 1]);
     assert!(last.heap_kib <= warm.heap_kib + 2048, "{stretches:#?}");
     assert!(last.threads <= warm.threads && last.descriptors <= warm.descriptors + 1, "{stretches:#?}");
+    assert!(last.open_packs <= MAX_OPEN_PACKS, "{stretches:#?}");
 }
