@@ -223,7 +223,8 @@ impl Repo {
         if pack.len() != EMPTY {
             let objects = self.git.odb()?;
             let mut writer = objects.packwriter()?;
-            writer.write_all(pack)?;
+            // git2 reports each failure as "Write error", and leaves the cause with libgit2.
+            writer.write_all(pack).map_err(|_| git2::Error::last_error(-1))?;
             writer.commit()?;
         }
         Ok(())
