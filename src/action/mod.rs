@@ -1,8 +1,8 @@
 //! Everything that changes the world outside the service.
 //!
 //! A caller gives a `Request` to the `Dispatcher`. The module that owns the subject, such as `surfaces`,
-//! validates it. The `Gate` decides on it, and the `Trail` records each stage. The functions that make a
-//! change are private to this folder, so there is no way around the dispatcher.
+//! validates it. The `Gate` decides on it, and the `Trail` records each stage. A tool builds its own `Action`,
+//! and must make its changes inside that.
 //!
 //! It may use `store`, `bifrost`, `device` and `base`.
 

@@ -90,6 +90,11 @@ pub fn replace_dated(path: &Path, content: impl AsRef<[u8]>, modified: SystemTim
     replace_with(path, content.as_ref(), |draft| draft.set_modified(modified).and_then(|()| draft.sync_all()))
 }
 
+/// Like `replace`, for a file that exists and is to keep its modification time.
+pub fn replace_keeping_time(path: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
+    replace_dated(path, content, path.metadata().and_then(|file| file.modified()).at(path)?)
+}
+
 /// Like `replace`, but makes the file executable before the rename.
 pub fn replace_executable(path: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
     replace_with(path, content.as_ref(), |draft| {
@@ -156,6 +161,10 @@ pub fn resolve(path: &Path) -> PathBuf {
 /// Returns the SHA-256 hash of `content` in hex.
 pub fn sha256_hex(content: &[u8]) -> String {
     crate::base::text::hex(&Sha256::digest(content))
+}
+
+pub fn is_sha256_hex(text: &[u8]) -> bool {
+    text.len() == 64 && text.iter().all(u8::is_ascii_hexdigit)
 }
 
 /// Makes the creation, renaming or removal of `path` durable.

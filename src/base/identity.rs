@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::{fs, io};
 
-use ed25519_dalek::SigningKey;
-use ssh_key::private::Ed25519Keypair;
-use ssh_key::{HashAlg, LineEnding, PrivateKey, PublicKey, SshSig};
+use ed25519_dalek::{Signer, SigningKey};
+use ssh_key::public::{Ed25519PublicKey, KeyData};
+use ssh_key::{Algorithm, HashAlg, LineEnding, PublicKey, Signature, SshSig};
 
 use crate::base::damage;
 use crate::base::disk::{self, At};
@@ -16,7 +16,8 @@ const BACKUP: &str = "backup.key";
 const GLYPHS: [char; 16] = ['◇', '◆', '○', '●', '△', '▲', '▽', '▼', '□', '■', '◐', '◑', '◒', '◓', '☆', '★'];
 
 pub struct Seed {
-    key: PrivateKey,
+    /// `ssh_key`'s own private key would derive this again for each signature, which doubles its cost.
+    key: SigningKey,
     public: [u8; 32],
     openssh: String,
 }
@@ -64,12 +65,10 @@ impl Seed {
     }
 
     pub fn from_secret(secret: &[u8; 32]) -> io::Result<Self> {
-        let key = PrivateKey::from(Ed25519Keypair::from_seed(secret));
-        Ok(Self {
-            public: SigningKey::from_bytes(secret).verifying_key().to_bytes(),
-            openssh: key.public_key().to_openssh().map_err(io::Error::other)?,
-            key,
-        })
+        let key = SigningKey::from_bytes(secret);
+        let public = key.verifying_key().to_bytes();
+        let openssh = PublicKey::from(KeyData::Ed25519(Ed25519PublicKey(public))).to_openssh();
+        Ok(Self { key, public, openssh: openssh.map_err(io::Error::other)? })
     }
 
     /// Returns four glyphs that help the user tell agents apart. They are too short to authenticate a key.
@@ -83,8 +82,18 @@ impl Seed {
 
     /// Returns an SSH signature. It is valid only for the purpose that `namespace` names.
     pub fn sign(&self, namespace: &str, message: &[u8]) -> io::Result<String> {
-        let signature = self.key.sign(namespace, HashAlg::Sha512, message);
-        signature.and_then(|signature| signature.to_pem(LineEnding::LF)).map_err(io::Error::other)
+        let sign = || {
+            let signed = SshSig::signed_data(namespace, HashAlg::Sha512, message)?;
+            let signature = Signature::new(Algorithm::Ed25519, &self.key.sign(&signed).to_bytes()[..])?;
+            SshSig::new(
+                KeyData::Ed25519(Ed25519PublicKey(self.public)),
+                namespace,
+                HashAlg::Sha512,
+                signature,
+            )?
+            .to_pem(LineEnding::LF)
+        };
+        sign().map_err(|error: ssh_key::Error| io::Error::other(error))
     }
 }
 

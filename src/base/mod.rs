@@ -16,6 +16,7 @@ pub mod mask;
 pub mod nervous;
 pub mod parameter;
 pub mod persisted;
+pub mod process;
 pub mod protocol;
 pub mod rrule;
 pub mod scrub;

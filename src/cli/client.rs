@@ -109,7 +109,7 @@ impl Client {
         })
     }
 
-    /// A running service sends a notification instead.
+    /// Returns warnings of the damage that the in-process service has found. A running one sends notifications.
     pub async fn damage_found_since(&self, time: std::time::SystemTime) -> Vec<String> {
         let Some((service, _)) = &self.embedded_service else { return Vec::new() };
         service.damage_warnings(time).await

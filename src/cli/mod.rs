@@ -1,4 +1,5 @@
-//! The command line. Each command is a client of the D-Bus API, wherever the service runs.
+//! The command line. A `Request` is a client of the D-Bus API, wherever the service runs. The other commands work
+//! on local files.
 
 mod agenda;
 mod agent;
@@ -73,7 +74,7 @@ pub fn main() -> ExitCode {
     if let Some(code) = crate::action::sandbox::main_inside() {
         return code;
     }
-    crate::base::sync::use_one_heap();
+    crate::base::process::use_one_heap();
     let args = Args::try_parse().unwrap_or_else(|error| {
         let words: Vec<_> = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
         tips::improve(error, &words).exit()
@@ -81,13 +82,13 @@ pub fn main() -> ExitCode {
     let output = Output { json: args.json };
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
-        .on_thread_stop(crate::base::sync::release_memory)
+        .on_thread_stop(crate::base::process::release_memory)
         .build();
     let result = runtime.map_err(Into::into).and_then(|runtime| {
         let result = runtime.block_on(run(args, output));
         // Do not wait for blocking tasks, since a read of standard input may never return.
         runtime.shutdown_background();
-        crate::base::sync::prepare_to_exit();
+        crate::base::process::prepare_to_exit();
         result
     });
     result.map_or_else(|error| fail(&error), |()| ExitCode::SUCCESS)

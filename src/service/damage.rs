@@ -8,7 +8,7 @@ use super::Service;
 use crate::action::notices::{Link, Notification};
 use crate::base::folder::Folder;
 use crate::base::nervous::{self, Event};
-use crate::base::protocol::{AgentId, ConversationId};
+use crate::base::protocol::AgentId;
 use crate::base::sync::blocking;
 use crate::base::{damage, disk};
 use crate::store::memfs::{self, RepoKind};
@@ -36,7 +36,7 @@ const LOSSES: [(&str, &str); 20] = [
     ),
     ("running-rules.json", "A rule that was running may not have finished. See `souveraine trail`."),
     ("reflexes.json", "Your own reflexes are lost. Add them again: `souveraine reflex add`."),
-    ("spending.json", "Today's cost counts from nothing again, also for the daily limit."),
+    ("spending.json", "That day's cost was counted from nothing again, also for the daily limit."),
     ("atmosphere.json", "The theme is the default again. Choose yours: `souveraine atmosphere set`."),
     ("quiet.json", "Do not disturb is off."),
     ("passes.json", "A heartbeat that was due is lost, and will run at its next time."),
@@ -98,10 +98,7 @@ impl Service {
         let mut events = self.base.event_bus.listen();
         loop {
             for Report { path, text, time } in self.damage_reports().await {
-                let link = Link {
-                    agent: self.agents.default_agent().id.clone(),
-                    conversation: ConversationId::default(),
-                };
+                let link = Link::to_agent(self.agents.default_agent().id.clone());
                 let id =
                     format!("damage/{}", disk::sha256_hex(format!("{} {time:?}", path.display()).as_bytes()));
                 let notification =
@@ -123,14 +120,8 @@ impl Service {
 
 /// Blocks on disk I/O.
 fn find(folder: &Folder, agents: &[AgentId]) -> Vec<Report> {
-    let of_agent = |id| {
-        [
-            folder.profile(id),
-            folder.profile(id).join("conversations"),
-            folder.agent(id).join("seed"),
-            folder.sync(id),
-        ]
-    };
+    let of_agent =
+        |id| [folder.profile(id), folder.profile(id).join("conversations"), folder.seed(id), folder.sync(id)];
     let dirs =
         [folder.root().to_owned(), folder.state("")].into_iter().chain(agents.iter().flat_map(of_agent));
     let files = dirs.flat_map(|dir| disk::children(&dir).unwrap_or_default()).filter_map(Report::of_file);

@@ -9,7 +9,7 @@ use tokio::sync::Mutex;
 use crate::action::notices::{Link, Notices, Notification};
 use crate::base::nervous::{self, Event};
 use crate::base::persisted::Persisted;
-use crate::base::protocol::{Baseline, ConversationId, Topic, wire_name};
+use crate::base::protocol::{Baseline, Topic, wire_name};
 use crate::base::{Base, text};
 use crate::device::body::{Body, SAVE_INTERVAL};
 use crate::device::plexus::Baselines;
@@ -93,8 +93,7 @@ impl Departures {
         if lines.is_empty() || !self.base.settings().config.notices.concerns {
             return Ok(());
         }
-        let link =
-            Link { agent: self.agents.default_agent().id.clone(), conversation: ConversationId::default() };
+        let link = Link::to_agent(self.agents.default_agent().id.clone());
         let title = "Unusual for this device".to_owned();
         self.notices.send_once(Notification { id, title, text: lines.join(" "), link }).await
     }

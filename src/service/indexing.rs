@@ -10,7 +10,6 @@ use crate::base::nervous::{self, Event};
 use crate::base::protocol::{Dependency, Health, IndexStatus};
 use crate::base::sync::blocking;
 use crate::base::text;
-use crate::device::plexus::key;
 use crate::mind::agent::{Agent, FEW_MISSING};
 use crate::store::recall::NoteFolder;
 
@@ -44,7 +43,7 @@ impl Service {
             let next = nervous::next(&mut events, |event| match event {
                 Event::Unindexed => true,
                 Event::Memory { .. } | Event::Backlog | Event::Agents | Event::Settings => has_model(),
-                Event::Beliefs => pause == Some(Pause::OnBattery) && !self.is_on_battery(),
+                Event::Beliefs => pause == Some(Pause::OnBattery) && !self.body.is_on_battery(),
                 _ => false,
             });
             rescans = tokio::select! {
@@ -70,15 +69,11 @@ impl Service {
             let costs_little =
                 status.missing <= FEW_MISSING && agent.embedder().is_some_and(|it| !it.is_cold());
             if !costs_little && !self.body.has_time_to_spare().await {
-                return Some(if self.is_on_battery() { Pause::OnBattery } else { Pause::Busy });
+                return Some(if self.body.is_on_battery() { Pause::OnBattery } else { Pause::Busy });
             }
             embeds = true;
         }
         None
-    }
-
-    fn is_on_battery(&self) -> bool {
-        self.body.value(key::POWER_SOURCE) == "battery"
     }
 
     /// Returns the state of search by meaning, if that is set up.

@@ -13,7 +13,7 @@ use crate::action::notices::{Link, Notification};
 use crate::action::schedule::Due;
 use crate::base::backoff::Backoff;
 use crate::base::persisted::Persisted;
-use crate::base::protocol::{ActionOutcome, AgentId, ConversationId};
+use crate::base::protocol::{ActionOutcome, AgentId};
 use crate::base::sync::blocking;
 
 /// The pause after a run. It grows while runs follow each other, as when a command changes the files that it waits on.
@@ -32,7 +32,7 @@ impl Service {
                 id,
                 title: format!("The rule {name} was interrupted"),
                 text: "The service ended while its command ran, and the rule does not come again.".into(),
-                link: Link { agent, conversation: ConversationId::default() },
+                link: Link::to_agent(agent),
             };
             let _ = self.notices.send(notification).await;
         }
@@ -81,7 +81,7 @@ impl Service {
             id: id.clone(),
             title: format!("The rule {} {title}", job.name),
             text: self.base.mask.apply(&text),
-            link: Link { agent: job.agent.clone(), conversation: ConversationId::default() },
+            link: Link::to_agent(job.agent.clone()),
         };
         let _ = match failures.first().map(describe) {
             Some(failure) if due.is_trial => {

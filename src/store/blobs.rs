@@ -30,7 +30,7 @@ impl Blobs {
     pub fn get(&self, name: &str) -> io::Result<Option<Vec<u8>>> {
         match self {
             // The name may come from a client or an imported record, and must not become a path.
-            _ if name.len() != 64 || !name.bytes().all(|byte| byte.is_ascii_hexdigit()) => Ok(None),
+            _ if !disk::is_sha256_hex(name.as_bytes()) => Ok(None),
             Self::InFolder(dir) => {
                 let file = dir.join(name);
                 Ok(disk::optional(fs::read(&file)).at(&file)?.filter(|bytes| disk::sha256_hex(bytes) == name))

@@ -49,7 +49,7 @@ async fn the_agent_answers_whichever_file_is_torn_and_says_so() {
     let rig = lived_in().await;
     let (data, intact) = (rig.path(".souveraine"), rig.path("intact"));
     let copy = async |from: &Path, to: &Path| {
-        assert!(rig.command("cp").arg("-a").args([from, to]).status().await.unwrap().success())
+        assert!(rig.command("cp").arg("-a").args([from, to]).status().await.unwrap().success());
     };
     copy(&data, &intact).await;
     let is_ours = |file: &PathBuf| {

@@ -53,7 +53,7 @@ impl Calendars {
             let paths: Vec<_> = settings.config.calendars.values().filter_map(|it| it.path.clone()).collect();
             let mut edits = blocking(move || Edits::watch(&paths).ok()).await;
             let began = self.base.clock.now().timestamp();
-            let is_metered = self.body.value(key::METERED) == true;
+            let is_metered = self.body.is_metered();
             let mut has_changed = false;
             let agenda = tokio::select! {
                 agenda = self.renew_upcoming(if is_metered { FETCH_IF_METERED } else { FETCH }) => agenda,

@@ -9,7 +9,7 @@ use super::Notices;
 use super::outbox::{Kind, Link, Notice, Outbox};
 use crate::base::disk;
 use crate::base::nervous::Event;
-use crate::base::protocol::{AgentId, ConversationId, FiredReminder};
+use crate::base::protocol::{AgentId, FiredReminder};
 use crate::base::sync::Locked;
 use crate::device::plexus::key;
 
@@ -204,7 +204,7 @@ fn describe(notice: &Notice, prefix: &str) -> Option<(String, FiredReminder)> {
 fn notice_of(id: String, agent: &AgentId, reminder: FiredReminder, now: Timestamp) -> Notice {
     let FiredReminder { due, text, cause, until_done, provenance } = reminder;
     let kind = if until_done { Kind::ReminderUntilDone } else { Kind::Reminder };
-    let link = Some(Link { agent: agent.clone(), conversation: ConversationId::default() });
+    let link = Some(Link::to_agent(agent.clone()));
     Notice {
         since: Some(due),
         provenance,

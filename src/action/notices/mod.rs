@@ -249,7 +249,7 @@ impl Notices {
             let title = format!("{asker} asks for your consent");
             let due = time.checked_add(TIME_TO_SHOW).unwrap_or(time);
             let text = "Answer in the shell, or see: souveraine consent list".into();
-            let link = Some(Link { agent, conversation: ConversationId::default() });
+            let link = Some(Link::to_agent(agent));
             Notice { link, ..Notice::new(id, Kind::Consent, text::capitalized(&title), text, due) }
         };
         let mut notices = Vec::new();

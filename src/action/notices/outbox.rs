@@ -77,6 +77,13 @@ pub struct Link {
     pub conversation: ConversationId,
 }
 
+impl Link {
+    /// Returns a link to whichever conversation is the agent's current one when it is opened.
+    pub fn to_agent(agent: AgentId) -> Self {
+        Self { agent, conversation: ConversationId::default() }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Shown {
     /// The server instance that issued `number`, which means nothing to another server or after a restart.

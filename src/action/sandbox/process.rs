@@ -15,7 +15,8 @@ use tokio::process::{Child, Command};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::wire::MAX_PORTS;
-use crate::base::sync::{Locked, ProcessGroup};
+use crate::base::process::ProcessGroup;
+use crate::base::sync::Locked;
 use crate::base::text::HeadAndTail;
 
 const MAX_OUTPUT: usize = 4 << 20;

@@ -96,6 +96,10 @@ impl Folder {
         self.root.join("skills")
     }
 
+    pub fn seed(&self, agent: &AgentId) -> PathBuf {
+        self.agent(agent).join("seed")
+    }
+
     pub fn schedules(&self, agent: &AgentId) -> PathBuf {
         self.agent(agent).join("schedules")
     }

@@ -26,10 +26,9 @@ const CALL_FIELDS: [&str; 4] = ["index", "id", "type", "function"];
 const FOREIGN_SIGNATURE: &str = "skip_thought_signature_validator";
 
 pub fn encode(request: &Request, history: &[Message], target: &Target<'_>) -> Value {
-    let mut body = json!({
-        "messages": messages(&request.system, history, target),
-        "stream_options": {"include_usage": true},
-    });
+    let mut body = json!({"messages": [], "stream_options": {"include_usage": true}});
+    // `json!` would copy them.
+    body["messages"] = messages(&request.system, history, target).into();
     // Local servers ignore a `tool_choice` of "none", so the tools themselves are left out.
     if request.allows_calls() {
         body["tools"] =

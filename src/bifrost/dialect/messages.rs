@@ -37,7 +37,8 @@ pub fn encode(request: &Request, history: &[Message], target: &Target<'_>) -> Va
     let model_limit = target.quirks.max_output_tokens().or(target.max_output_tokens);
     let wanted = target.provider.max_output_tokens.map_or(DEFAULT_MAX_TOKENS, u32::from);
     let max_tokens = wanted.min(model_limit.unwrap_or(u32::MAX));
-    let mut body = json!({"max_tokens": max_tokens, "messages": messages(history)});
+    let mut body = json!({"max_tokens": max_tokens});
+    body["messages"] = messages(history).into();
     if !request.system.trim().is_empty() {
         body["system"] = json!([{"type": "text", "text": request.system}]);
     }

@@ -28,10 +28,12 @@ const SHAPES: Shapes = Shapes {
 pub fn encode(request: &Request, history: &[Message], target: &Target<'_>) -> Value {
     let mut body = json!({
         "instructions": request.system,
-        "input": history.iter().flat_map(encode_message).collect::<Vec<_>>(),
+        "input": [],
         "store": false,
         "include": ["reasoning.encrypted_content"],
     });
+    // `json!` would copy them.
+    body["input"] = history.iter().flat_map(encode_message).collect();
     if !request.tools.is_empty() {
         body["tools"] = request.tools.iter().map(encode_tool).collect();
         if request.forbids_calls {

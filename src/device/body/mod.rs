@@ -213,6 +213,19 @@ impl Body {
         self.value(key::LOCKED) == true || self.value(key::PRESENCE) == "away"
     }
 
+    pub fn is_on_battery(&self) -> bool {
+        self.value(key::POWER_SOURCE) == "battery"
+    }
+
+    /// Whether the device is known to have no network.
+    pub fn is_offline(&self) -> bool {
+        self.value(key::CONNECTIVITY) == "none"
+    }
+
+    pub fn is_metered(&self) -> bool {
+        self.value(key::METERED) == true
+    }
+
     /// Whether housekeeping would go unnoticed: the machine is not known to be busy or on battery.
     pub async fn has_time_to_spare(&self) -> bool {
         self.refresh_quickly().await;

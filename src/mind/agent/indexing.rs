@@ -13,7 +13,8 @@ use crate::base::sync::Locked;
 use crate::bifrost::{self, Embedder};
 use crate::store::recall::{Coverage, Embedding, Query, Unembedded};
 
-/// One step embeds for about this long, and at most this many passages. Each begins with a pass over all keys.
+/// One step embeds for about this long, and at most this many passages. Steps are this large because each
+/// must first look through all passages for missing vectors.
 const STEP_TIME: Duration = Duration::from_secs(3);
 const STEP: usize = 2048;
 const REMOTE_BATCH: usize = 64;
@@ -104,19 +105,19 @@ impl Agent {
         Ok(self.status_of(embedder, &coverage))
     }
 
-    /// Returns `None` if the model fails, or takes longer than `patience`.
+    /// Returns `None` if the model fails, or takes longer than `timeout`.
     pub(super) async fn embed_query(
         &self,
         embedder: &Embedder,
         text: &str,
-        patience: Duration,
+        timeout: Duration,
     ) -> Option<Embedding> {
         let text = self.base.mask.apply(text.trim());
         let texts = [text[..text.floor_char_boundary(MAX_QUERY_BYTES)].to_owned()];
         let late =
-            || Err(bifrost::Error::NotSetUp(format!("{} did not answer in {patience:?}.", embedder.name)));
+            || Err(bifrost::Error::NotSetUp(format!("{} did not answer in {timeout:?}.", embedder.name)));
         let result =
-            tokio::time::timeout(patience, self.embed(embedder, &texts)).await.unwrap_or_else(|_| late());
+            tokio::time::timeout(timeout, self.embed(embedder, &texts)).await.unwrap_or_else(|_| late());
         let vector = self.indexing.note(embedder, result)?.pop()?;
         Some(Embedding { model: embedder.name.clone(), vector })
     }

@@ -297,9 +297,9 @@ impl Agent {
         let may_know_events = *role == CallerRole::Agent && self.services.gate.allows_read("calendar.agenda");
         let events = tools.calendars.summary().filter(|_| may_know_events);
         // Departures and devices tell of the user's habits, so an app's turn gets neither.
-        let feels = role.is_own() && self.services.gate.allows_read("body");
-        let baselines = if feels { tools.body.baselines() } else { Vec::new() };
-        let devices = self.devices_summary().await.filter(|_| feels);
+        let may_read_body = role.is_own() && self.services.gate.allows_read("body");
+        let baselines = if may_read_body { tools.body.baselines() } else { Vec::new() };
+        let devices = self.devices_summary().await.filter(|_| may_read_body);
         let facts = baselines.iter().filter_map(Baseline::departure_with_pid).chain(devices).chain(events);
         prompt::now(&self.base.clock, &tools.body, facts, &self.memory, path_policy)
     }

@@ -68,13 +68,13 @@ pub fn find_in_trash(folder: &Folder, wanted: &str) -> Result<(PathBuf, Profile)
 
 pub fn load_agent(factory: &AgentFactory, dir: &Path) -> Result<Option<Arc<Agent>>> {
     let Some(profile) = Profile::load(dir)? else { return Ok(None) };
-    let seed = Seed::load(&factory.base.folder.agent(&profile.id).join("seed"))?;
+    let seed = Seed::load(&factory.base.folder.seed(&profile.id))?;
     factory.build(profile, seed).map(Some)
 }
 
 /// Creates an agent's files. The profile is written last, so that a half-created agent is never loaded.
 pub fn create_agent(factory: &AgentFactory, profile: &Profile) -> Result<Arc<Agent>> {
-    let seed = Seed::create(&factory.base.folder.agent(&profile.id).join("seed"))?;
+    let seed = Seed::create(&factory.base.folder.seed(&profile.id))?;
     let agent = factory.build(profile.clone(), seed)?;
     for (path, text) in crate::store::memfs::FIRST_FILES {
         disk::replace(&agent.memory.dir().join(path), text)?;

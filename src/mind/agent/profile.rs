@@ -28,7 +28,7 @@ const MAX_FIELD_DEPTH: usize = 32;
 pub struct Profile {
     pub id: AgentId,
     pub name: String,
-    /// The agent's earlier names, oldest first, so that the prompt can tell them in its persona.
+    /// The agent's earlier names, oldest first. The prompt replaces them with the present name.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub former_names: Vec<String>,
     /// The passes that are off for this agent. They are text, since a later release may know more passes.

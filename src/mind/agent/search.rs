@@ -9,7 +9,7 @@ use crate::bifrost::Embedder;
 use crate::store::recall::{Embedding, Query, Recall};
 
 /// How long a search waits for the embedding model, which may have to load first.
-const PATIENCE: Duration = Duration::from_secs(15);
+const EMBEDDING_TIMEOUT: Duration = Duration::from_secs(15);
 const PRIVATE_QUERY: &str =
     "This search was by words alone, since the embedding model may not read what could be private.";
 
@@ -78,13 +78,13 @@ impl Agent {
     async fn meaning_of(&self, text: &str, embedder: &Embedder) -> (Option<Embedding>, Option<String>) {
         let update = async {
             self.catch_up().await;
-            tokio::time::timeout(PATIENCE, self.top_up(embedder))
+            tokio::time::timeout(EMBEDDING_TIMEOUT, self.top_up(embedder))
                 .await
                 .ok()
                 .and_then(Result::ok)
                 .unwrap_or_default()
         };
-        let (meaning, status) = tokio::join!(self.embed_query(embedder, text, PATIENCE), update);
+        let (meaning, status) = tokio::join!(self.embed_query(embedder, text, EMBEDDING_TIMEOUT), update);
         if status.missing > 0 {
             self.base.event_bus.publish(&Event::Unindexed);
         }

@@ -13,7 +13,7 @@ use crate::mind::sensorium::describe_event;
 use crate::store::{inbox, todos};
 
 /// How long a brief waits for a model that may not run now, as on battery. It is then sent as it is.
-const PATIENCE: SignedDuration = SignedDuration::from_mins(1);
+const MODEL_TIMEOUT: SignedDuration = SignedDuration::from_mins(1);
 const MAX_EVENTS: usize = 20;
 const MAX_ITEMS: usize = 6;
 const MAX_ITEM_CHARACTERS: usize = 160;
@@ -123,7 +123,7 @@ impl Consciousness {
         {
             let queued = self.progress.read(|all| Some(all.get(&agent.id)?.beats.clone())).await;
             for (name, brief) in queued.into_iter().flatten().filter(|(_, it)| it.is_brief) {
-                let Some(deadline) = brief.due.and_then(|due| due.checked_add(PATIENCE).ok()) else {
+                let Some(deadline) = brief.due.and_then(|due| due.checked_add(MODEL_TIMEOUT).ok()) else {
                     continue;
                 };
                 if deadline > now {

@@ -86,7 +86,7 @@ impl QueuedHeartbeat {
         is_paused || last.checked_add(GAPS.delay(extra_runs)).is_ok_and(|end| time < end)
     }
 
-    /// `due` is the time for which the run was. The heartbeat may have fired again since.
+    /// `due` is the occurrence that this run served. The heartbeat may have fired again since.
     pub fn mark_tried(&mut self, due: Option<Timestamp>, now: Timestamp, is_finished: bool) {
         if is_finished {
             let (first, _, runs) = self.unseen.unwrap_or((now, now, 0));

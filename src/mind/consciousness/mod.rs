@@ -257,11 +257,11 @@ impl Consciousness {
             is_turn_running: self.is_turn_running(),
             is_over_cap: self.budget.has_no_background_tokens().await,
             is_near_daily_limit: self.budget.has_no_background_money().await,
-            is_on_battery: body.value(key::POWER_SOURCE) == "battery",
+            is_on_battery: body.is_on_battery(),
             wakes_on_battery: self.base.settings().config.consciousness.wake_on_battery,
             is_hot: ["high", "critical"].iter().any(|strain| body.value(key::THERMAL_STRAIN) == *strain),
-            is_metered: body.value(key::METERED) == true,
-            is_offline: body.value(key::CONNECTIVITY) == "none",
+            is_metered: body.is_metered(),
+            is_offline: body.is_offline(),
         }
     }
 

@@ -3,7 +3,7 @@
 use super::Consciousness;
 use super::heartbeat::QueuedHeartbeat;
 use crate::action::notices::{Link, Notification};
-use crate::base::protocol::{ActionRecord, Content, ConversationId, TurnOutcome};
+use crate::base::protocol::{ActionRecord, Content, TurnOutcome};
 use crate::base::text;
 use crate::mind::agent::{Agent, RunSummary};
 
@@ -47,7 +47,7 @@ impl Consciousness {
             id: id.clone(),
             title: title.to_owned(),
             text: format!("{}\n{}", text::headline(&heartbeat.text, 200), text::headline(&detail, 300)),
-            link: Link { agent: agent.id.clone(), conversation: ConversationId::default() },
+            link: Link::to_agent(agent.id.clone()),
         };
         let is_silent = !has_spoken && !heartbeat.is_brief;
         let _ = match self.problem(run).await {

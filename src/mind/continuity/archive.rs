@@ -95,8 +95,7 @@ fn write(archive: &mut Writer, folder: &Folder, id: &AgentId, bundles: [Option<V
 }
 
 fn is_blob(file: &Path) -> bool {
-    let name = file.file_name().unwrap_or_default().as_encoded_bytes();
-    name.len() == 64 && name.iter().all(u8::is_ascii_hexdigit)
+    disk::is_sha256_hex(file.file_name().unwrap_or_default().as_encoded_bytes())
 }
 
 fn add_file(archive: &mut Writer, base: &Path, file: &Path) -> io::Result<()> {

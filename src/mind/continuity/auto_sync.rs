@@ -12,7 +12,7 @@ use super::Continuity;
 use crate::action::notices::{Link, Notification};
 use crate::base::backoff::Backoff;
 use crate::base::nervous::{self, Event};
-use crate::base::protocol::{AgentId, ConversationId, DeviceInfo, Error, ScheduleKind, SyncOptions};
+use crate::base::protocol::{AgentId, DeviceInfo, Error, ScheduleKind, SyncOptions};
 use crate::base::sync::Locked;
 use crate::device::body::wire::bus;
 use crate::device::plexus::key;
@@ -41,7 +41,7 @@ struct Situation {
 
 /// Why to sync.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Occasion {
+enum Trigger {
     /// Something has changed that only an encrypted sync carries.
     Change,
     /// Memory has changed, or the remote may be within reach again.
@@ -53,7 +53,7 @@ enum Occasion {
 impl Continuity {
     /// Never returns.
     pub async fn auto_sync(&self) {
-        tokio::join!(self.sync_at_occasions(), self.stop_cut_off_syncs());
+        tokio::join!(self.sync_at_triggers(), self.stop_cut_off_syncs());
     }
 
     /// A connection that sleep or a lost network has cut would otherwise hold up every sync until its timeout.
@@ -63,7 +63,7 @@ impl Continuity {
         let mut woke_at = serde_json::Value::Null;
         loop {
             nervous::next(&mut events, |event| matches!(event, Event::Beliefs)).await;
-            let is_connected = self.body.value(key::CONNECTIVITY) != "none";
+            let is_connected = !self.body.is_offline();
             let has_slept = std::mem::replace(&mut woke_at, self.body.value(key::WOKE_AT)) != woke_at;
             if (std::mem::replace(&mut was_connected, is_connected) && !is_connected) || has_slept {
                 drop(self.take_over().await);
@@ -72,9 +72,9 @@ impl Continuity {
     }
 
     /// It sets a timer only after a failure, and while a reminder waits to be done.
-    async fn sync_at_occasions(&self) {
+    async fn sync_at_triggers(&self) {
         let mut events = self.base.event_bus.listen();
-        let mut occasion = Occasion::Memory;
+        let mut trigger = Trigger::Memory;
         let mut waits = 0;
         // The agents that have too much to transfer over this link.
         let mut postponed = BTreeSet::new();
@@ -88,7 +88,7 @@ impl Continuity {
             let situation = self.situation();
             postponed.retain(|_| situation.is_metered);
             let mut comes_again = false;
-            for agent in self.due_agents(occasion) {
+            for agent in self.due_agents(trigger) {
                 comes_again |= self.sync_in_background(&agent, situation, &mut postponed).await;
             }
             sleep_delay = match sleep_delay {
@@ -98,73 +98,73 @@ impl Continuity {
             };
             let began = self.base.clock.now().timestamp();
             let again = began.checked_add(AGAIN.delay(waits)).ok().filter(|_| comes_again);
-            (occasion, waits) = tokio::select! {
-                occasion = self.wait_for_occasion(&mut events, situation) => (occasion, if comes_again { waits } else { 0 }),
-                () = self.base.clock.sleep_from(began, again) => (Occasion::Change, waits.saturating_add(1)),
+            (trigger, waits) = tokio::select! {
+                trigger = self.wait_for_trigger(&mut events, situation) => (trigger, if comes_again { waits } else { 0 }),
+                () = self.base.clock.sleep_from(began, again) => (Trigger::Change, waits.saturating_add(1)),
             };
-            if occasion == Occasion::Urgent {
+            if trigger == Trigger::Urgent {
                 waits = 0;
             }
         }
     }
 
-    fn due_agents(&self, occasion: Occasion) -> Vec<Arc<Agent>> {
-        let syncs_plain = occasion != Occasion::Change && self.base.settings().config.memory.auto_push;
+    fn due_agents(&self, trigger: Trigger) -> Vec<Arc<Agent>> {
+        let syncs_plain = trigger != Trigger::Change && self.base.settings().config.memory.auto_push;
         self.registry.all().into_iter().filter(|agent| syncs_plain || self.syncs_encrypted(agent)).collect()
     }
 
-    /// Waits for an occasion, and then for those that follow it closely. Returns the most pressing.
-    async fn wait_for_occasion(
+    /// Waits for a trigger, and then for those that follow it closely. Returns the most pressing.
+    async fn wait_for_trigger(
         &self,
         events: &mut mpsc::Receiver<Event>,
         mut situation: Situation,
-    ) -> Occasion {
-        let mut occasion = self.next_occasion(events, &mut situation).await;
+    ) -> Trigger {
+        let mut trigger = self.next_trigger(events, &mut situation).await;
         let debounce = async {
-            while occasion != Occasion::Urgent {
-                occasion = occasion.max(self.next_occasion(events, &mut situation).await);
+            while trigger != Trigger::Urgent {
+                trigger = trigger.max(self.next_trigger(events, &mut situation).await);
             }
         };
         let _ = tokio::time::timeout(DEBOUNCE, debounce).await;
-        occasion
+        trigger
     }
 
-    async fn next_occasion(&self, events: &mut mpsc::Receiver<Event>, situation: &mut Situation) -> Occasion {
+    async fn next_trigger(&self, events: &mut mpsc::Receiver<Event>, situation: &mut Situation) -> Trigger {
         loop {
-            let occasion = match nervous::next(events, |event| !matches!(event, Event::Turn { .. })).await {
-                Event::Memory { .. } | Event::Settings => Occasion::Memory,
+            let trigger = match nervous::next(events, |event| !matches!(event, Event::Turn { .. })).await {
+                Event::Memory { .. } | Event::Settings => Trigger::Memory,
                 // The device in use reports first, so that an unattended one learns that it need not ring.
                 Event::Due { kind: ScheduleKind::Reminder, .. } if !situation.is_unattended => {
-                    Occasion::Urgent
+                    Trigger::Urgent
                 }
-                Event::Backlog | Event::Agents | Event::Schedules | Event::Due { .. } => Occasion::Change,
+                Event::Backlog | Event::Agents | Event::Schedules | Event::Due { .. } => Trigger::Change,
                 Event::Agent { agent } if self.registry.find(&agent).is_ok_and(|it| it.turns.is_empty()) => {
-                    Occasion::Change
+                    Trigger::Change
                 }
-                Event::Beliefs if !self.due_agents(Occasion::Memory).is_empty() => {
-                    let Some(occasion) = situation.change_to(self.situation()) else { continue };
-                    occasion
+                Event::Beliefs if !self.due_agents(Trigger::Memory).is_empty() => {
+                    let Some(trigger) = situation.change_to(self.situation()) else { continue };
+                    trigger
                 }
                 _ => continue,
             };
-            if !self.due_agents(occasion).is_empty() {
-                return occasion;
+            if !self.due_agents(trigger).is_empty() {
+                return trigger;
             }
         }
     }
 
     fn situation(&self) -> Situation {
         Situation {
-            is_offline: self.body.value(key::CONNECTIVITY) == "none",
-            is_metered: self.body.value(key::METERED) == true,
+            is_offline: self.body.is_offline(),
+            is_metered: self.body.is_metered(),
             is_locked: self.body.value(key::LOCKED) == true,
             is_unattended: self.body.is_unattended(),
-            is_on_battery: self.body.value(key::POWER_SOURCE) == "battery",
+            is_on_battery: self.body.is_on_battery(),
             is_sleeping: self.body.value(key::SLEEPING) == true,
         }
     }
 
-    /// Syncs one agent, and returns whether to do so again without a new occasion.
+    /// Syncs one agent, and returns whether to do so again without a new trigger.
     async fn sync_in_background(
         &self,
         agent: &Agent,
@@ -209,7 +209,7 @@ impl Continuity {
         };
         tracing::warn!("{} is not synced: {text}", agent.id);
         if !matches!(error, Some(Error::Failed(_) | Error::NotPermitted(_))) {
-            let link = Link { agent: agent.id.clone(), conversation: ConversationId::default() };
+            let link = Link::to_agent(agent.id.clone());
             let title = format!("The sync of {} needs you", agent.profile().name);
             let notification = Notification { id: format!("sync/{}", agent.id), title, text, link };
             let _ = self.notices.send(notification).await;
@@ -219,15 +219,15 @@ impl Continuity {
 }
 
 impl Situation {
-    /// Takes the new situation, and returns what occasion that is.
-    fn change_to(&mut self, new: Self) -> Option<Occasion> {
+    /// Takes the new situation, and returns what trigger that is.
+    fn change_to(&mut self, new: Self) -> Option<Trigger> {
         let old = std::mem::replace(self, new);
         if new.is_sleeping && !old.is_sleeping {
-            Some(Occasion::Urgent)
+            Some(Trigger::Urgent)
         } else if (old.is_offline && !new.is_offline) || (old.is_locked && !new.is_locked) {
-            Some(Occasion::Memory)
+            Some(Trigger::Memory)
         } else {
-            (old != new).then_some(Occasion::Change)
+            (old != new).then_some(Trigger::Change)
         }
     }
 }

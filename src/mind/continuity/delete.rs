@@ -178,5 +178,5 @@ fn rewrite(file: &Path, change: impl Fn(&[u8]) -> Vec<u8>) -> io::Result<()> {
         return Ok(());
     }
     // Keep the modification time, since conversations are ordered by it.
-    disk::replace_dated(file, new, file.metadata().and_then(|metadata| metadata.modified()).at(file)?)
+    disk::replace_keeping_time(file, new)
 }

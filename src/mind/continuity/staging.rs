@@ -77,7 +77,7 @@ impl StagedAgent {
                 text::headline(id, 80)
             )));
         }
-        let seed_dir = stage.agent(id).join("seed");
+        let seed_dir = stage.seed(id);
         let seed =
             Arc::new(secret.map_or_else(|| Seed::create(&seed_dir), |secret| Seed::save(&seed_dir, secret))?);
         let signer = Signer { agent: id.clone(), seed, clock: base.clock.clone(), mask: base.mask.clone() };

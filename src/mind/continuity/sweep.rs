@@ -15,6 +15,7 @@ use crate::base::protocol::{Finding, Object};
 use crate::base::scrub::{Scrub, is_our_name};
 use crate::base::text;
 use crate::store::memfs::{Document, MAX_STORED_BYTES};
+use crate::store::record;
 
 /// The folders that the service writes by itself. The rest of the data folder is the owner's.
 const SERVICE_FOLDERS: [&str; 6] =
@@ -43,8 +44,8 @@ const SKIPPED_PATHS: [&str; 21] = [
     "state/sync-scratch",
     "devices.json",
     "current-conversation",
-    "record-format",
-    "deleted-conversations",
+    record::FORMAT_FILE,
+    record::DELETED_FILE,
     "backlog.json",
     "memory/.agent.json",
     "system/dynamic",
@@ -112,8 +113,7 @@ impl Inventory {
         } else {
             disk::children(path)?
                 .iter()
-                .filter(|child| child.is_dir() || child.is_file())
-                .filter(|child| !child.is_symlink())
+                .filter(|child| child.symlink_metadata().is_ok_and(|it| it.is_dir() || it.is_file()))
                 .try_for_each(|child| self.add(child))?;
         }
         Ok(())
@@ -121,7 +121,10 @@ impl Inventory {
 }
 
 fn is_skipped(path: &Path) -> bool {
-    SKIPPED_PATHS.iter().any(|name| path.ends_with(name))
+    // Comparing bytes first spares parsing each of many thousand paths for each name.
+    let ends_with =
+        |name: &&str| path.as_os_str().as_encoded_bytes().ends_with(name.as_bytes()) && path.ends_with(name);
+    SKIPPED_PATHS.iter().any(ends_with)
         // `encrypted::queue_forgotten` cleans the state of a sync.
         || (path.ends_with("sync") || path.ends_with("seed")) && path.with_file_name("seed/private.key").exists()
         || disk::is_visible_with(path, "blobs")
@@ -130,8 +133,8 @@ fn is_skipped(path: &Path) -> bool {
 
 /// Whether `path` holds what a file was before the agent changed it.
 fn is_kept_for_undo(path: &Path) -> bool {
-    path.ancestors()
-        .any(|dir| dir.ends_with("state/undo") || dir.ends_with(Path::new("state").join(changes::STORE)))
+    let is_store = |name: &std::ffi::OsStr| name == "undo" || name == changes::STORE;
+    path.iter().zip(path.iter().skip(1)).any(|(parent, name)| parent == "state" && is_store(name))
 }
 
 fn is_large(path: &Path) -> bool {
@@ -205,11 +208,8 @@ pub fn erase(file: &Path, scrub: &Scrub, settings: &Settings) -> io::Result<()> 
         Some(_) if is_kept_for_undo(file) => disk::remove(file)?,
         // The log is still open for writing, so rewrite it in place.
         Some(new) if file.parent() == Some(&settings.log_dir()) => fs::write(file, new).at(file)?,
-        Some(new) => {
-            // Keep the modification time, which orders conversations and anchors a schedule's "tomorrow".
-            let modified = file.metadata().and_then(|metadata| metadata.modified()).at(file)?;
-            disk::replace_dated(file, new, modified)?;
-        }
+        // That time orders conversations, and anchors a schedule's "tomorrow".
+        Some(new) => disk::replace_keeping_time(file, new)?,
     }
     if let Some(new) = renamed(file, scrub) {
         fs::rename(file, &new).at(file)?;

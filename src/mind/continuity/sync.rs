@@ -3,8 +3,7 @@
 use super::{Continuity, encrypted, remote};
 use crate::action::notices::{Link, Notification};
 use crate::base::protocol::{
-    Conflict, ConversationId, Dependency, Error, Health, Result, SyncOptions, Synced, Thought, Urgency,
-    new_id, short_id,
+    Conflict, Dependency, Error, Health, Result, SyncOptions, Synced, Thought, Urgency, new_id, short_id,
 };
 use crate::base::sync::Locked;
 use crate::mind::agent::Agent;
@@ -94,7 +93,7 @@ impl Continuity {
             is_outside: false,
         };
         agent.memory.with(move |store| inbox::post(store, &thought, &inbox::pass_author("sync"))).await?;
-        let link = Link { agent: agent.id.clone(), conversation: ConversationId::default() };
+        let link = Link::to_agent(agent.id.clone());
         let notification = Notification { id, title: "Memory has a conflict".into(), text, link };
         Ok(self.notices.send(notification).await?)
     }

@@ -33,6 +33,7 @@ mod skill;
 mod subagent;
 mod surface;
 mod todo;
+mod turn_handle;
 mod write;
 
 use std::sync::LazyLock;
@@ -40,7 +41,7 @@ use std::sync::LazyLock;
 use arguments::{Arguments, commands};
 pub use bandwidth::{deferred_tools, specs, specs_for_window};
 pub use calendar::describe_event;
-pub use context::{Context, JobWork, Lookup, Report, Strategy, ToolServices, TurnHandle};
+pub use context::{Context, ToolServices};
 use futures_util::future::BoxFuture;
 pub use jobs::{Job, Jobs};
 pub use mcp_client::{Login, Servers, log_out};
@@ -49,6 +50,7 @@ pub use pass_run::{PassRun, SourceMessage};
 pub use read_set::ReadSet;
 use shortcuts::{Field, Shortcut};
 pub use shortcuts::{actions, without_shortcuts};
+pub use turn_handle::{JobWork, Lookup, Report, Strategy, TurnHandle};
 
 use crate::base::config::Config;
 use crate::base::parameter::Parameter;

@@ -12,7 +12,7 @@ impl Tool for Write {
         ToolInfo {
             name: "write",
             description: "I create or replace a file in my workspace.",
-            detail: "Elsewhere, and for hidden files, the person is asked first. It is not for my memory.",
+            detail: "Elsewhere, and for files like git hooks, the person is asked. It is not for my memory.",
             parameters: vec![
                 Parameter::text("path", "").required(),
                 Parameter::text("content", "").required(),

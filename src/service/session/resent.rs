@@ -27,7 +27,7 @@ pub struct Resent {
     /// The user's new message. It may be empty if there are `attachments` or `results`.
     pub text: String,
     pub attachments: Vec<Attachment>,
-    /// Those of `history`. They are needed only if no conversation has that.
+    /// The attachments of earlier messages. They are used only when the history starts a new conversation.
     pub earlier_attachments: Vec<Attachment>,
     pub instructions: String,
     pub tools: Vec<ToolSpec>,

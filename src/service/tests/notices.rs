@@ -11,7 +11,7 @@ use zbus::{Connection, Message, MessageStream, OwnedVariant};
 
 use super::soon;
 use crate::action::notices::{Link, Notices, Notification};
-use crate::base::protocol::{AgentId, ConversationId, Provenance};
+use crate::base::protocol::{AgentId, Provenance};
 use crate::device::body::wire;
 use crate::testing::simulation::{Simulation, march};
 
@@ -104,7 +104,7 @@ pub async fn while_delivering<T>(sim: &Simulation, bus: &Connection, story: impl
 
 /// Posts a reminder that was due when the simulation began.
 pub async fn remind(notices: &Notices, title: &str, until_done: bool) {
-    let link = Link { agent: AgentId::default(), conversation: ConversationId::default() };
+    let link = Link::to_agent(AgentId::default());
     let notification = Notification { id: title.into(), title: title.into(), text: String::new(), link };
     let midnight = march(1, 0, 0).timestamp();
     notices.remind(notification, Provenance::default(), midnight, until_done, String::new()).await.unwrap();

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use git2::{ObjectType, Oid};
 
 use super::advance::OldHistory;
-use super::repair::DAMAGED_DIR;
+use super::damaged_dir::DAMAGED_DIR;
 use super::repo::Repo;
-use super::rewrite::Rewrite;
-use super::trailers::{EPOCH_TRAILER, free_text};
+use super::rewrite::{Rewrite, free_text};
+use super::trailers::EPOCH_TRAILER;
 use super::walk::{Object, Walk};
 use super::{INBOX, LEDGER, MANIFEST, snapshot};
 use crate::base::disk;

@@ -3,12 +3,14 @@
 mod advance;
 mod bundle;
 mod changes;
+mod damaged_dir;
 mod delta;
 mod document;
 mod external_edits;
 mod folders;
 mod forget;
 mod frontmatter;
+mod git_files;
 mod history;
 mod index;
 mod locks;
@@ -16,8 +18,10 @@ mod maintenance;
 mod manifest;
 mod merge;
 mod objects;
+mod open;
 mod outside;
 mod overview;
+mod overview_cache;
 mod pack;
 mod pack_check;
 mod pack_writer;
@@ -28,6 +32,7 @@ mod repair;
 mod replica;
 mod repo;
 mod rewrite;
+mod rewrite_commits;
 mod rewrite_trees;
 mod rules;
 mod salvage;
@@ -35,6 +40,7 @@ mod scan;
 mod signing;
 mod snapshot;
 mod source;
+mod stat_cache;
 mod store;
 mod store_history;
 mod trailers;
@@ -49,13 +55,13 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 pub use bundle::{bundle, init_scratch};
+pub use damaged_dir::reports as repair_reports;
 pub use document::Document;
 pub use folders::{INBOX, LEDGER, PRIVATE, TASKS};
 pub use forget::may_be_forgotten_whole;
 use manifest::MANIFEST;
 pub use manifest::Manifest;
 pub use path::{MemPath, folder};
-pub use repair::reports as repair_reports;
 pub use repo::Repo;
 pub use rules::{Edit, MAX_FILE_BYTES};
 pub use signing::{Author, Signer};
@@ -145,10 +151,7 @@ impl MemFs {
             Some(store) => store,
             empty => empty.insert(Store::open(&self.dirs, &self.signer).map_err(Error::into_failed)?),
         };
-        if store.repos().any(|repo| repo.has_lost_its_branch()) {
-            store.repair().map_err(Error::into_failed)?;
-        }
-        let before = store.revisions().map_err(Error::into_failed)?;
+        let before = store.checked_revisions().map_err(Error::into_failed)?;
         let mut result = work(store);
         if matches!(result, Err(Error::Repository(_))) {
             let has_committed = store.revisions().is_ok_and(|after| after != before);
@@ -161,7 +164,8 @@ impl MemFs {
         if store.take_repaired() {
             self.event_bus.publish(&Event::Damage);
         }
-        for commit in store.revisions().into_iter().flatten().filter(|after| !before.contains(after)) {
+        let after = store.take_moved().then(|| store.revisions().ok()).flatten();
+        for commit in after.into_iter().flatten().filter(|after| !before.contains(after)) {
             self.event_bus.publish(&Event::Memory { agent: self.signer.agent.clone(), commit });
         }
         result.map_err(Error::into_failed)

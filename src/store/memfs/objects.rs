@@ -1,9 +1,8 @@
 //! Writes git objects durably. libgit2 would compress each tree, and fsync each object before it writes the next.
 
 use std::collections::BTreeSet;
-use std::fs::{File, Permissions};
+use std::fs::File;
 use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use flate2::Compression;
@@ -12,7 +11,7 @@ use git2::{ObjectType, Odb, OdbLookupFlags, Oid, Repository};
 use sha1::{Digest, Sha1};
 use tempfile::NamedTempFile;
 
-use super::pack_writer::PackWriter;
+use super::pack_writer::{PackWriter, draft_in};
 use crate::base::disk::{self, At};
 use crate::base::protocol::Result;
 
@@ -82,7 +81,7 @@ impl<'a> Batch<'a> {
 impl Sink for Batch<'_> {
     fn write(&mut self, kind: ObjectType, data: &[u8]) -> Result<Oid> {
         let id = id_of(kind, data)?;
-        if self.objects.exists_ext(id, OdbLookupFlags::NO_REFRESH) {
+        if kind != ObjectType::Commit && self.objects.exists_ext(id, OdbLookupFlags::NO_REFRESH) {
             return Ok(id);
         }
         if let Some(pack) = &mut self.pack {
@@ -104,11 +103,4 @@ fn compress(file: &File, kind: ObjectType, data: &[u8]) -> std::io::Result<()> {
     encoder.write_all(header(kind, data).as_bytes())?;
     encoder.write_all(data)?;
     encoder.finish().map(drop)
-}
-
-/// Creates a read-only temporary file, named so that git takes it for one of its own.
-pub fn draft_in(dir: &Path) -> Result<NamedTempFile> {
-    disk::create_dirs(dir)?;
-    let mut builder = tempfile::Builder::new();
-    Ok(builder.prefix("tmp_obj_").permissions(Permissions::from_mode(0o400)).tempfile_in(dir).at(dir)?)
 }

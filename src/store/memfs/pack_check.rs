@@ -9,8 +9,8 @@ use flate2::bufread::ZlibDecoder;
 use git2::{ErrorClass, Indexer, Repository};
 use sha1::{Digest, Sha1};
 
+use super::damaged_dir;
 use super::pack_writer::{self, HEADER_BYTES, OFFSET_DELTA};
-use super::repair;
 use crate::base::disk::{self, At};
 use crate::base::protocol::Result;
 
@@ -85,7 +85,7 @@ pub fn salvage(git: &Repository, pack: &Path) -> Result<()> {
     disk::children(&dir)?
         .into_iter()
         .filter(is_its_own)
-        .try_for_each(|file| repair::set_aside(git.path(), &file))
+        .try_for_each(|file| damaged_dir::set_aside(git.path(), &file))
 }
 
 pub fn intact_part(old: &[u8]) -> Vec<u8> {

@@ -3,7 +3,9 @@
 //! libgit2 searches for the best delta of every object, and then unpacks them all again for the index. That takes
 //! minutes for some years of history, and is needless here: `walk` brings the versions of a path in order.
 
+use std::fs::Permissions;
 use std::io::{self, BufWriter, Read, Seek, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use flate2::write::ZlibEncoder;
@@ -13,7 +15,6 @@ use sha1::{Digest, Sha1};
 use tempfile::NamedTempFile;
 
 use super::delta;
-use super::objects::draft_in;
 use crate::base::disk::{self, At};
 use crate::base::protocol::Result;
 use crate::base::text;
@@ -22,6 +23,7 @@ pub const HEADER_BYTES: usize = 12;
 pub const OFFSET_DELTA: u8 = 6;
 /// The longest chain of deltas, as in git. Reading an object applies every delta of its chain.
 const MAX_CHAIN: usize = 50;
+const MIN_COMPRESSED_BYTES: usize = 256;
 /// A larger file is most likely a picture or an archive, whose versions share nothing.
 const MAX_BASE_BYTES: usize = 4 << 20;
 
@@ -31,7 +33,9 @@ pub struct PackWriter<W: Write> {
     /// The offset and the CRC-32 of each entry.
     entries: FxHashMap<Oid, (u64, u32)>,
     previous: Option<Base>,
-    encoder: ZlibEncoder<Vec<u8>>,
+    compressor: ZlibEncoder<Vec<u8>>,
+    /// It only frames the data as zlib does.
+    copier: ZlibEncoder<Vec<u8>>,
 }
 
 struct Base {
@@ -49,8 +53,16 @@ impl<W: Read + Write + Seek> PackWriter<W> {
     pub fn new(file: W) -> Result<Self> {
         let mut file = BufWriter::with_capacity(1 << 16, file);
         file.write_all(&header(0))?;
-        let encoder = ZlibEncoder::new(Vec::new(), flate2::Compression::new(2));
-        Ok(Self { file, length: HEADER_BYTES as u64, entries: FxHashMap::default(), previous: None, encoder })
+        let [copier, compressor] =
+            [0, 2].map(|level| ZlibEncoder::new(Vec::new(), flate2::Compression::new(level)));
+        Ok(Self {
+            file,
+            length: HEADER_BYTES as u64,
+            entries: FxHashMap::default(),
+            previous: None,
+            compressor,
+            copier,
+        })
     }
 
     pub fn add(&mut self, id: Oid, kind: ObjectType, data: &[u8]) -> Result<()> {
@@ -67,8 +79,11 @@ impl<W: Read + Write + Seek> PackWriter<W> {
             }
             None => (entry_header(kind.raw() as u8, data.len()), data, 0),
         };
-        self.encoder.write_all(body)?;
-        let entry = [head, self.encoder.reset(Vec::new())?].concat();
+        // A commit is mostly hashes and a signature, and a small delta is too short to shrink.
+        let shrinks = kind != ObjectType::Commit && body.len() >= MIN_COMPRESSED_BYTES;
+        let encoder = if shrinks { &mut self.compressor } else { &mut self.copier };
+        encoder.write_all(body)?;
+        let entry = [head, encoder.reset(Vec::new())?].concat();
         self.file.write_all(&entry)?;
         self.length += entry.len() as u64;
         self.entries.insert(id, (offset, crc32fast::hash(&entry)));
@@ -121,6 +136,13 @@ impl PackWriter<NamedTempFile> {
         }
         Ok(Some(name))
     }
+}
+
+/// Creates a read-only temporary file, named so that git takes it for one of its own.
+pub fn draft_in(dir: &Path) -> Result<NamedTempFile> {
+    disk::create_dirs(dir)?;
+    let mut builder = tempfile::Builder::new();
+    Ok(builder.prefix("tmp_obj_").permissions(Permissions::from_mode(0o400)).tempfile_in(dir).at(dir)?)
 }
 
 fn entry_header(kind: u8, size: usize) -> Vec<u8> {

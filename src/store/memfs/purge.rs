@@ -7,6 +7,7 @@ use git2::Oid;
 
 use super::pack_writer::PackWriter;
 use super::repo::Repo;
+use super::stat_cache::StatCache;
 use super::walk;
 use crate::base::disk::{self, At};
 use crate::base::protocol::Result;
@@ -15,7 +16,7 @@ use crate::base::protocol::Result;
 const STALE_GIT_PATHS: [&str; 11] = [
     super::outside::CACHE,
     super::changes::SELECTION_CACHE,
-    super::repair::DAMAGED_DIR,
+    super::damaged_dir::DAMAGED_DIR,
     "logs",
     "ORIG_HEAD",
     "FETCH_HEAD",
@@ -32,7 +33,7 @@ impl Repo {
         // The index names files too.
         self.stats.is_unsaved = true;
         self.save_index();
-        self.stats = super::index::StatCache::default();
+        self.stats = StatCache::default();
         let stale = STALE_GIT_PATHS.iter().map(|name| self.git.path().join(name));
         let is_shared_index = |file: &PathBuf| file.file_stem().is_some_and(|stem| stem == "sharedindex");
         let shared_indexes = disk::children(self.git.path())?.into_iter().filter(is_shared_index);

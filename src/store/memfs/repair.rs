@@ -4,110 +4,16 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use git2::{ErrorClass, Oid, Repository};
+use git2::{Oid, Repository};
 
+use super::damaged_dir::{report, set_aside};
 use super::objects::Batch;
-use super::repo::{self, Repo};
+use super::repo::Repo;
 use super::snapshot::{self, Snapshot};
 use super::work_tree::MAX_STORED_BYTES;
-use super::{advance, pack_check};
-use crate::base::damage;
+use super::{git_files, open, pack_check};
 use crate::base::disk::{self, At};
 use crate::base::protocol::{Error, Result};
-
-pub const DAMAGED_DIR: &str = "damaged";
-const REPORT: &str = "report.txt";
-
-/// A file in `.git` that is not an object, how to tell that it is intact, and what its loss means.
-type Setting = (&'static str, fn(&Path, &[u8]) -> bool, &'static str);
-
-const SETTINGS: [Setting; 5] = [
-    ("HEAD", |_, bytes| lines(bytes).is_some_and(is_head), "Nothing was lost."),
-    ("config", is_config, "If memory had a remote, name it again: `souveraine memory sync URL`."),
-    ("packed-refs", is_packed_refs, "Branches and tags that you made with git may be missing."),
-    (
-        "allowed_signers",
-        |_, bytes| !bytes.contains(&0) && str::from_utf8(bytes).is_ok(),
-        "The next sync may ask you to accept your other devices again.",
-    ),
-    (
-        advance::INTENT_FILE,
-        |_, bytes| lines(bytes).and_then(advance::parse_intent).is_some(),
-        "Run the last `memory sync` or `memory forget` again.",
-    ),
-];
-
-/// Returns the text without its last line end, if it is text and has one.
-fn lines(bytes: &[u8]) -> Option<&str> {
-    str::from_utf8(bytes).ok().filter(|text| !text.contains('\0'))?.strip_suffix('\n')
-}
-
-fn is_id(text: &str) -> bool {
-    text.len() == 40 && text.parse::<Oid>().is_ok()
-}
-
-fn is_head(head: &str) -> bool {
-    is_id(head) || head.starts_with("ref: refs/")
-}
-
-fn is_config(git_dir: &Path, bytes: &[u8]) -> bool {
-    !bytes.contains(&0)
-        && Repository::open(git_dir).err().is_none_or(|error| error.class() != ErrorClass::Config)
-}
-
-fn is_packed_refs(_: &Path, bytes: &[u8]) -> bool {
-    let is_line = |line: &str| {
-        let id = line.split_once(" refs/").map(|(id, _)| id).or(line.strip_prefix('^'));
-        line.starts_with("# pack-refs") || id.is_some_and(is_id)
-    };
-    bytes.is_empty() || lines(bytes).is_some_and(|text| text.lines().all(is_line))
-}
-
-/// It looks at each only once those before it have been dealt with.
-fn damaged_settings(git_dir: &Path) -> impl Iterator<Item = Setting> {
-    let is_damaged = move |(name, is_intact, _): &Setting| {
-        fs::read(git_dir.join(name)).is_ok_and(|bytes| !is_intact(git_dir, &bytes))
-    };
-    SETTINGS.into_iter().filter(is_damaged)
-}
-
-/// Sets aside each of the `SETTINGS` that is damaged. Returns whether there was one.
-pub fn settings(git_dir: &Path) -> Result<bool> {
-    let mut has_repaired = false;
-    for (name, _, loss) in damaged_settings(git_dir) {
-        set_aside(git_dir, &git_dir.join(name))?;
-        report(git_dir, &format!("Its git file {name} was damaged. {loss}"))?;
-        has_repaired = true;
-    }
-    if !git_dir.join("HEAD").exists() {
-        // Otherwise libgit2 would begin the branch `main`, which the owner may have renamed.
-        let logs = disk::children(&git_dir.join("logs/refs/heads"))?.into_iter().filter(|log| log.is_file());
-        if let Some(last_used) = logs.max_by_key(|log| log.metadata().and_then(|file| file.modified()).ok()) {
-            let branch = last_used.file_name().unwrap_or_default().display();
-            disk::replace(&git_dir.join("HEAD"), format!("ref: refs/heads/{branch}\n"))?;
-        }
-    }
-    Ok(has_repaired)
-}
-
-/// Returns what repairs have reported for the repository at `dir`, and the folder with what they have set aside.
-pub fn reports(dir: &Path) -> Option<(String, PathBuf)> {
-    let damaged = dir.join(".git").join(DAMAGED_DIR);
-    let text = String::from_utf8_lossy(&fs::read(damaged.join(REPORT)).ok()?).trim().replace('\n', " ");
-    Some((text, damaged))
-}
-
-pub(super) fn report(git_dir: &Path, sentences: &str) -> Result<()> {
-    tracing::warn!("{} was repaired", git_dir.display());
-    let file = git_dir.join(DAMAGED_DIR).join(REPORT);
-    let earlier = disk::optional(fs::read(&file)).at(&file)?.unwrap_or_default();
-    Ok(disk::replace(&file, format!("{}{sentences}\n", String::from_utf8_lossy(&earlier)))?)
-}
-
-pub(super) fn set_aside(git_dir: &Path, path: &Path) -> Result<()> {
-    let place = git_dir.join(DAMAGED_DIR).join(path.strip_prefix(git_dir).unwrap_or(path));
-    Ok(disk::relocate(path, &damage::unused_name(&place))?)
-}
 
 impl Repo {
     /// Whether there is damage of a kind that takes no time to look for. Any other is found when it is read.
@@ -128,14 +34,9 @@ impl Repo {
         // `git repack` puts a pack in place just before its index.
         let has_index = |pack: &PathBuf| pack.with_extension("idx").exists();
         self.looks_damaged()
-            || damaged_settings(self.git.path()).next().is_some()
+            || git_files::damaged(self.git.path()).next().is_some()
             || pack_check::damaged_packs(self.git.path()).is_ok_and(|packs| packs.iter().any(has_index))
             || self.torn_objects().is_ok_and(|files| !files.is_empty())
-    }
-
-    /// Whether the branch cannot be read, or has gone since the last scan. To git, the latter is a new repository.
-    pub(super) fn has_lost_its_branch(&self) -> bool {
-        self.tip().map_or(true, |tip| tip.is_none() && self.clean_at.flatten().is_some())
     }
 
     /// Reads the whole history, and repairs what it can. Returns whether anything was damaged.
@@ -144,12 +45,12 @@ impl Repo {
         self.dir().metadata().at(self.dir())?;
         let git_dir = self.git.path().to_owned();
         self.clean_at = None;
-        let has_new_settings = settings(&git_dir)?;
-        self.was_repaired |= has_new_settings;
+        let has_new_files = git_files::repair(&git_dir)?;
+        self.was_repaired |= has_new_files;
         let torn_packs = pack_check::damaged_packs(&git_dir)?;
         let mut is_damaged = !torn_packs.is_empty();
         // The old handle may have a torn pack mapped, and reading past its end would kill the process.
-        self.git = repo::open_or_create(self.dir())?;
+        self.git = open::open_or_create(self.dir())?;
         torn_packs.iter().try_for_each(|pack| pack_check::salvage(&self.git, pack))?;
         self.reopen()?;
         self.configure()?;
@@ -173,7 +74,7 @@ impl Repo {
             report(&git_dir, &loss.describe())?;
             self.rewrite_around(loss)?;
         }
-        Ok(is_damaged || has_new_settings)
+        Ok(is_damaged || has_new_files)
     }
 
     fn torn_objects(&self) -> Result<Vec<PathBuf>> {

@@ -12,10 +12,10 @@ use git2::{Oid, Repository};
 use super::advance::OldHistory;
 use super::objects::DryRun;
 use super::repo::Repo;
-use super::rewrite::{Rewrite, by_origin, oldest_first};
+use super::rewrite::{Rewrite, by_origin, free_text, oldest_first};
 use super::rewrite_trees::TreeRewriter;
 use super::snapshot::{self, Blob, Changes, Snapshot};
-use super::trailers::{EPOCH_TRAILER, REPAIR_TRAILER, free_text, origin, trailers};
+use super::trailers::{EPOCH_TRAILER, REPAIR_TRAILER, origin, trailers};
 use crate::base::protocol::{Conflict, Result};
 use crate::base::scrub::{MARK, Scrub};
 

@@ -6,33 +6,34 @@ use std::path::{Path, PathBuf};
 use std::sync::Once;
 
 use git2::{
-    Commit, ErrorClass, ErrorCode, FileMode, ObjectType, Oid, Repository, RepositoryInitOptions,
-    TreeWalkMode, TreeWalkResult,
+    Commit, ErrorClass, ErrorCode, FileMode, ObjectType, Oid, Repository, TreeWalkMode, TreeWalkResult,
 };
 
-use super::index::StatCache;
 use super::objects::{self, Batch};
 use super::outside::OutsideFiles;
-use super::overview::Overview;
+use super::overview_cache::OverviewCache;
 use super::signing::{Author, Signer};
+use super::stat_cache::StatCache;
 use super::work_tree::WorkTree;
-use super::{locks, repair, snapshot};
+use super::{locks, snapshot};
 use crate::base::disk;
+use crate::base::process::delay_exit;
 use crate::base::protocol::{Error, Result};
-use crate::base::sync::delay_exit;
 
 pub struct Repo {
     pub(super) git: Repository,
     pub(super) files: WorkTree,
     pub(super) signer: Signer,
     pub(super) stats: StatCache,
-    pub(super) overview: Overview,
+    pub(super) overview: OverviewCache,
     /// The last commit that the work tree was seen to match.
     pub(super) clean_at: Option<Tip>,
     /// The cache of files written after outside text, loaded on first use.
     pub(super) outside: RefCell<OutsideFiles>,
     /// Whether damage has been set aside that `MemFs` has not yet announced.
     pub(super) was_repaired: bool,
+    /// The same for a move of the branch.
+    pub(super) has_moved: bool,
 }
 
 /// The last commit, or `None` before the first.
@@ -55,60 +56,6 @@ impl From<git2::Error> for Error {
 }
 
 impl Repo {
-    /// Opens or creates the repository, and repairs the damage that is quick to see.
-    pub fn open(dir: &Path, signer: Signer) -> Result<Self> {
-        configure_libgit2();
-        disk::create_dirs(dir)?;
-        let git_dir = dir.join(".git");
-        locks::remove_stale(&git_dir, std::time::Duration::ZERO)?;
-        let was_repaired = repair::settings(&git_dir)?;
-        let mut repo = Self {
-            git: open_or_create(dir)?,
-            files: WorkTree { dir: dir.to_owned(), mask: signer.mask.clone() },
-            signer,
-            stats: StatCache::default(),
-            overview: Overview::default(),
-            clean_at: None,
-            outside: RefCell::default(),
-            was_repaired,
-        };
-        repo.configure()?;
-        if repo.looks_damaged() {
-            repo.repair()?;
-        }
-        // Memory is still readable, and the next commit tries again.
-        if let Err(error) = repo.finish_advance() {
-            tracing::warn!(
-                "cannot finish an interrupted sync or `memory forget` in {}: {error}",
-                dir.display()
-            );
-        }
-        Ok(repo)
-    }
-
-    /// Opens the repository afresh, which lets go of its packs and of what libgit2 has cached from them.
-    pub(super) fn reopen(&mut self) -> Result<()> {
-        self.git = Repository::open(self.dir())?;
-        Ok(())
-    }
-
-    /// Lets a plain `git verify-commit` check our signatures, and keeps derived files out.
-    pub(super) fn configure(&self) -> Result<()> {
-        let ours = format!("/private/\n/system/dynamic/\n{}*\n*~\n.*.sw?\n.#*\n\\#*#\n", disk::DRAFT_PREFIX);
-        let exclude = self.git.path().join("info/exclude");
-        let old = disk::optional(std::fs::read(&exclude))?.unwrap_or_default();
-        let old = String::from_utf8_lossy(&old);
-        if !ours.lines().all(|rule| old.lines().any(|line| line == rule)) {
-            disk::replace(&exclude, format!("{old}\n{ours}").trim_start())?;
-        }
-        let key = self.signer.seed.openssh_public_key();
-        if !self.trusted_keys()?.contains(key) || self.was_repaired {
-            self.set_config("gpg.ssh.allowedSignersFile", ".git/allowed_signers")?;
-            self.trust(key)?;
-        }
-        Ok(())
-    }
-
     /// Sets a git config key durably.
     /// It edits a copy, because libgit2 would replace the file without an fsync.
     pub(super) fn set_config(&self, key: &str, value: &str) -> Result<()> {
@@ -205,7 +152,7 @@ impl Repo {
             }
             moved => moved?,
         }
-        self.stats.is_unsaved = true;
+        (self.stats.is_unsaved, self.has_moved) = (true, true);
         Ok(())
     }
 
@@ -246,19 +193,6 @@ impl Repo {
         })?;
         Ok(files)
     }
-}
-
-pub fn open_or_create(dir: &Path) -> Result<Repository> {
-    match Repository::open(dir) {
-        Err(error) if error.code() == ErrorCode::NotFound => {}
-        opened => return Ok(opened?),
-    }
-    let git = Repository::init_opts(
-        dir,
-        RepositoryInitOptions::new().initial_head("main").external_template(false),
-    )?;
-    disk::sync_tree(git.path())?;
-    Ok(git)
 }
 
 /// It reads only references, and no object.

@@ -1,17 +1,13 @@
-//! Rewrites a history: without a phrase, on top of another history, or around lost objects. A commit that need not
-//! change keeps its id.
+//! Describes a rewrite of a history: without a phrase, on top of another history, or around lost objects.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use git2::{Commit, ObjectType, Oid, Repository, Signature, Sort};
-use rustc_hash::{FxHashMap, FxHashSet};
+use git2::{Commit, Oid, Repository, Signature, Sort};
+use rustc_hash::FxHashMap;
 
-use super::objects::{Batch, Sink};
-use super::repo::Repo;
-use super::rewrite_trees::TreeRewriter;
 use super::signing::DOMAIN;
-use super::trailers::{WAS_TRAILER, free_text, origin, split};
+use super::trailers::{origin, split};
 use crate::base::protocol::Result;
 use crate::base::scrub::Scrub;
 
@@ -36,7 +32,7 @@ impl Rewrite {
         self.substitutes.get(&id).copied().unwrap_or(Some(id))
     }
 
-    fn identity(&self, who: &Signature<'_>) -> Result<Signature<'static>> {
+    pub fn identity(&self, who: &Signature<'_>) -> Result<Signature<'static>> {
         let [name, email] = [who.name_bytes(), who.email_bytes()].map(String::from_utf8_lossy);
         // The service's own authors are agents and passes, whose names stay.
         let is_service = email.ends_with(DOMAIN);
@@ -47,76 +43,13 @@ impl Rewrite {
     }
 }
 
-impl Repo {
-    /// Stores the rewritten history of `tip`, and returns its last commit. No branch moves.
-    pub(super) fn rewrite(&self, tip: Oid, rewrite: &Rewrite) -> Result<Oid> {
-        let (commits, mut new_ids) = parents_first(&self.git, tip, rewrite)?;
-        let mut batch = Batch::packed(&self.git)?;
-        let roots: Vec<_> = commits.iter().rev().map(Commit::tree_id).collect();
-        let trees = TreeRewriter::new(&self.git, rewrite, &mut batch)?.roots(&roots)?;
-        for commit in &commits {
-            let parents = commit.parent_ids().filter_map(|parent| rewrite.substitute(parent));
-            let parents: Vec<_> = parents.map(|parent| *new_ids.get(&parent).unwrap_or(&parent)).collect();
-            let tree = match *trees.get(&commit.tree_id()).unwrap_or(&Some(commit.tree_id())) {
-                Some(tree) => tree,
-                None => batch.write(ObjectType::Tree, &[])?,
-            };
-            new_ids.insert(commit.id(), self.rewrite_commit(&mut batch, commit, tree, &parents, rewrite)?);
-        }
-        batch.finish()?;
-        Ok(*new_ids.get(&tip).unwrap_or(&tip))
-    }
-
-    fn rewrite_commit(
-        &self,
-        sink: &mut dyn Sink,
-        commit: &Commit<'_>,
-        tree: Oid,
-        parents: &[Oid],
-        rewrite: &Rewrite,
-    ) -> Result<Oid> {
-        if tree == commit.tree_id()
-            && commit.parent_ids().eq(parents.iter().copied())
-            && !rewrite.scrub.finds(free_text(commit).as_bytes())
-        {
-            return Ok(commit.id());
-        }
-        let (prose, mut trailers) = split(commit);
-        trailers.retain(|line| !line.starts_with(WAS_TRAILER));
-        trailers.push(format!("{WAS_TRAILER}{}", origin(commit)));
-        let message = format!("{}\n\n{}\n", rewrite.scrub.text(&prose), trailers.join("\n"));
-        let people = [rewrite.identity(&commit.author())?, rewrite.identity(&commit.committer())?];
-        self.signer.sign(sink, &people, &message, tree, parents)
-    }
-}
-
-/// Returns the commits to rewrite, and the graft of each commit at which the history is cut. libgit2's own walk
-/// would stop at a lost parent.
-fn parents_first<'a>(
-    git: &'a Repository,
-    tip: Oid,
-    rewrite: &Rewrite,
-) -> Result<(Vec<Commit<'a>>, FxHashMap<Oid, Oid>)> {
-    let (mut commits, mut grafted, mut seen) = (Vec::new(), FxHashMap::default(), FxHashSet::default());
-    // An item has its commit once the parents are above it.
-    let mut stack = vec![(tip, None)];
-    while let Some((id, commit)) = stack.pop() {
-        if commit.is_some() || !seen.insert(id) {
-            commits.extend(commit);
-            continue;
-        }
-        let commit = git.find_commit(id)?;
-        if !rewrite.grafts.is_empty()
-            && let Some(graft) = rewrite.grafts.get(&origin(&commit))
-        {
-            grafted.insert(id, *graft);
-            continue;
-        }
-        let parents: Vec<_> = commit.parent_ids().filter_map(|parent| rewrite.substitute(parent)).collect();
-        stack.push((id, Some(commit)));
-        stack.extend(parents.into_iter().map(|parent| (parent, None)));
-    }
-    Ok((commits, grafted))
+/// Returns the free text of a commit: its message, and any author or committer that is not the service's.
+pub fn free_text(commit: &Commit<'_>) -> String {
+    let people = [commit.author(), commit.committer()].map(|who| {
+        let [name, email] = [who.name_bytes(), who.email_bytes()].map(String::from_utf8_lossy);
+        if email.ends_with(DOMAIN) { String::new() } else { format!("{name} <{email}>") }
+    });
+    format!("{}\n{}\n", split(commit).0, people.join("\n"))
 }
 
 /// Returns the commits reachable from `tip` but not from `seen`, parents first.

@@ -8,9 +8,10 @@ use std::path::PathBuf;
 use git2::{Commit, ObjectType, Oid};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::repair;
+use super::damaged_dir;
 use super::repo::Repo;
 use super::rewrite::Rewrite;
+use super::stat_cache::StatCache;
 use super::trailers::{OUTSIDE_FILE_TRAILER, REPAIR_TRAILER};
 use super::walk::{Object, Walk};
 use crate::base::protocol::{Error, Result};
@@ -149,8 +150,8 @@ impl Repo {
         let git_dir = self.git.path().to_owned();
         let mut old_files = self.repack()?;
         old_files.extend(Some(git_dir.join("logs")).filter(|logs| logs.exists()));
-        old_files.iter().try_for_each(|file| repair::set_aside(&git_dir, file))?;
-        self.stats = super::index::StatCache::default();
+        old_files.iter().try_for_each(|file| damaged_dir::set_aside(&git_dir, file))?;
+        self.stats = StatCache::default();
         self.begin_reflog().and_then(|()| self.reopen())
     }
 

@@ -13,10 +13,10 @@ use std::time::SystemTime;
 use git2::{FileMode, IndexEntry};
 use rustc_hash::FxHashMap;
 
-use super::index;
 use super::objects::DryRun;
 use super::repo::Repo;
 use super::snapshot::MAX_DEPTH;
+use super::stat_cache;
 use super::work_tree::MAX_STORED_BYTES;
 use crate::base::protocol::Result;
 
@@ -90,7 +90,7 @@ impl Scan<'_> {
             Some(entry) => self.differs(path, entry, found),
             None => {
                 let is_readable = || found.is_symlink() || File::open(self.repo.dir().join(path)).is_ok();
-                !self.is_ignored(path) && index::accepts(path, found) && is_readable()
+                !self.is_ignored(path) && stat_cache::accepts(path, found) && is_readable()
             }
         };
         self.changed.extend(is_changed.then(|| path.to_owned()));
@@ -100,7 +100,7 @@ impl Scan<'_> {
     }
 
     fn differs(&mut self, path: &Path, committed: &IndexEntry, found: &Metadata) -> bool {
-        let has_same_stat = index::is_unchanged(committed, found);
+        let has_same_stat = stat_cache::is_unchanged(committed, found);
         if has_same_stat && found.modified().ok() < self.index_time {
             return false;
         }

@@ -134,6 +134,22 @@ impl Store {
         self.repos().map(|repo| std::mem::take(&mut repo.was_repaired)).fold(false, |any, it| any | it)
     }
 
+    pub(super) fn take_moved(&mut self) -> bool {
+        self.repos().map(|repo| std::mem::take(&mut repo.has_moved)).fold(false, |any, it| any | it)
+    }
+
+    /// Like `revisions`, but repairs a branch that cannot be read, or has gone since the last scan. git takes the
+    /// latter for a new repository.
+    pub(super) fn checked_revisions(&mut self) -> Result<[String; 3]> {
+        let is_lost = |(tip, kind): (&String, RepoKind)| {
+            tip.is_empty() && self.repo_ref(kind).clean_at.flatten().is_some()
+        };
+        match self.revisions() {
+            Ok(tips) if !tips.iter().zip(RepoKind::ALL).any(is_lost) => Ok(tips),
+            _ => self.repair().and_then(|_| self.revisions()),
+        }
+    }
+
     /// Returns the last commit of each repository.
     pub fn revisions(&self) -> Result<[String; 3]> {
         let tip = |repo: &Repo| repo.tip().map(|tip| tip.map(|id| id.to_string()).unwrap_or_default());

@@ -2,8 +2,6 @@
 
 use git2::{Commit, Oid};
 
-use super::signing::DOMAIN;
-
 pub const TURN_TRAILER: &str = "Turn: ";
 pub const OUTSIDE_TRAILER: &str = "Outside-text: ";
 /// A file that was written after outside text, in a commit that a repair could not keep. It holds a JSON array of
@@ -28,15 +26,6 @@ pub fn trailers(commit: &Commit<'_>, name: &str) -> Vec<String> {
 /// Returns the id that a commit had before any rewrite.
 pub fn origin(commit: &Commit<'_>) -> Oid {
     trailers(commit, WAS_TRAILER).pop().and_then(|id| id.parse().ok()).unwrap_or(commit.id())
-}
-
-/// Returns the free text of a commit: its message, and any author or committer that is not the service's.
-pub fn free_text(commit: &Commit<'_>) -> String {
-    let people = [commit.author(), commit.committer()].map(|who| {
-        let [name, email] = [who.name_bytes(), who.email_bytes()].map(String::from_utf8_lossy);
-        if email.ends_with(DOMAIN) { String::new() } else { format!("{name} <{email}>") }
-    });
-    format!("{}\n{}\n", split(commit).0, people.join("\n"))
 }
 
 /// Splits a commit message into its free text and the trailers that hold only ids and numbers.

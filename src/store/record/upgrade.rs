@@ -79,8 +79,7 @@ pub fn upgrade(file: &Path, may_be_private: bool) -> io::Result<()> {
     }
     if new != old {
         // Keep the modification time, by which conversations are ordered.
-        let modified = file.metadata().and_then(|metadata| metadata.modified()).at(file)?;
-        disk::replace_dated(file, new, modified)?;
+        disk::replace_keeping_time(file, new)?;
     }
     Ok(())
 }

@@ -11,7 +11,7 @@ use super::Format;
 use crate::action::surfaces::provider::ProviderError;
 use crate::action::surfaces::{Manifest, session};
 use crate::base::config::Environment;
-use crate::base::sync::ProcessGroup;
+use crate::base::process::ProcessGroup;
 use crate::base::text;
 
 const MAX_OUTPUT: usize = 1 << 20;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io;
 
 use super::fit::{self, Fit};
-use super::pictures::Sight;
+use super::pictures::PictureLimit;
 use super::pressure::{self, Pressure};
 use super::{Log, Turn};
 use crate::action::authority::Gate;
@@ -68,15 +68,15 @@ impl Composer {
         self.narrow_actions(turn, log).await?;
         let fixed_bytes = self.request.bytes();
         let room = self.fit.bytes(&log.tail().entries).saturating_sub(fixed_bytes);
-        let sight = Sight { max: self.max_pictures, room: room / 4 * 3 };
-        let mut whole = view::whole(&sight.apply(turn.readable(log.tail(), gate)), model);
+        let picture_limit = PictureLimit { max: self.max_pictures, room: room / 4 * 3 };
+        let mut whole = view::whole(&picture_limit.apply(turn.readable(log.tail(), gate)), model);
         if view::bytes(&whole) > room
             && let Some(view) = self.view_after_overflow(log.tail(), room)
         {
             let provenance = log.tail().provenance();
             turn.append_to(log, &provenance, vec![Kind::View(view)]).await?;
             self.prompt_inputs.read_set.forget_tool_reads();
-            whole = view::whole(&sight.apply(turn.readable(log.tail(), gate)), model);
+            whole = view::whole(&picture_limit.apply(turn.readable(log.tail(), gate)), model);
         }
         let estimate = fit::tokens(fixed_bytes + view::bytes(&whole), &log.tail().entries);
         let pressure = Pressure::measure(estimate, self.fit.window, log.tail());
@@ -87,7 +87,7 @@ impl Composer {
             turn.append_to(log, &Provenance::default(), vec![warning]).await?;
         }
 
-        let readable = sight.apply(turn.readable(log.tail(), gate));
+        let readable = picture_limit.apply(turn.readable(log.tail(), gate));
         let mut provenance = readable.provenance();
         provenance.join(&self.prompt_inputs.provenance());
         *turn.window_provenance.locked() = provenance;
@@ -102,7 +102,7 @@ impl Composer {
         let notices = [
             system_notice.filter(|text| is_new(text, earlier)),
             clipped_notice(&log.unread, clip),
-            sight.notice(own),
+            picture_limit.notice(own),
         ];
         let notices = notices.into_iter().flatten().filter(|text| is_new(text, own));
         let notices: Vec<_> = notices.map(|text| Kind::Notice { text }).collect();

@@ -22,12 +22,12 @@ const MISSING: &str = "[A picture that came with this is no longer stored.]";
 /// Which pictures the model gets: the newest `max`, as far as they fit in `room` bytes of the window. The very
 /// newest is sent even if it does not fit.
 #[derive(Clone, Copy)]
-pub struct Sight {
+pub struct PictureLimit {
     pub max: usize,
     pub room: usize,
 }
 
-impl Sight {
+impl PictureLimit {
     /// Returns how many of the newest pictures in `entries` are sent.
     fn count(self, entries: &[Entry]) -> usize {
         let mut used = 0;

@@ -8,7 +8,7 @@ use super::subtask::{RunTurn, RunningTurn};
 use crate::action::authority::{PathPolicy, Place, has_secret_name};
 use crate::action::notices::{Link, Notification};
 use crate::base::config::Project;
-use crate::base::protocol::{Access, ConversationId, Result};
+use crate::base::protocol::{Access, Result};
 use crate::mind::agent::Agent;
 use crate::mind::agent::instructions::ProjectInstructions;
 use crate::mind::agent::prompt::{self, PromptInputs};
@@ -90,7 +90,7 @@ async fn tell_of_other_name(agent: &Agent, other: &str) {
             agent.id
         ),
         title: name,
-        link: Link { agent: agent.id.clone(), conversation: ConversationId::default() },
+        link: Link::to_agent(agent.id.clone()),
     };
     if let Err(error) = agent.services.notices.send_once(notification).await {
         tracing::warn!("a notification cannot be saved: {error}");

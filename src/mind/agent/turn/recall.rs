@@ -13,12 +13,12 @@ use crate::store::recall::{self, Embedding, Query, Relevance};
 const MAX_BYTES: usize = 2000;
 const MAX_QUOTE_BYTES: usize = 400;
 /// How long a turn waits for the embedding model. That is enough for a small local one to load.
-const PATIENCE: Duration = Duration::from_secs(4);
+const EMBEDDING_TIMEOUT: Duration = Duration::from_secs(4);
 /// After the embedding model has failed, turns do without it for this long.
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_mins(1);
 
 /// The user's new words, and what the window already holds.
-pub struct Cue {
+pub struct RecallQuery {
     text: String,
     /// The first turn in the window. From there on, the model has the conversation anyway.
     first_turn: Option<TurnId>,
@@ -28,7 +28,11 @@ pub struct Cue {
 
 impl Turn {
     /// Returns the messages that have had no recall yet, unless they need none.
-    pub(super) async fn take_cue(&self, agent: &Agent, window: Option<u32>) -> io::Result<Option<Cue>> {
+    pub(super) async fn take_recall_query(
+        &self,
+        agent: &Agent,
+        window: Option<u32>,
+    ) -> io::Result<Option<RecallQuery>> {
         let is_on = agent.base.settings().config.recall.automatic
             && self.role().covers(Access::MemoryRead)
             && agent.services.gate.allows_read("memory.search");
@@ -39,14 +43,14 @@ impl Turn {
         log.recalled = log.messages;
         log.load_tail(window).await?;
         let (earlier, own) = log.split_at(&self.id);
-        Ok((!small_talk::has_only_courtesies(earlier, own)).then(|| Cue::of(&mut log)))
+        Ok((!small_talk::has_only_courtesies(earlier, own)).then(|| RecallQuery::of(&mut log)))
     }
 
     /// Records what was recalled, as far as it fits in `room` bytes.
     pub(super) async fn record_recalled(
         &self,
         agent: &Agent,
-        cue: &Cue,
+        asked: &RecallQuery,
         hits: &[Hit],
         room: usize,
     ) -> io::Result<()> {
@@ -55,7 +59,7 @@ impl Turn {
         let mut provenance = Provenance::default();
         let mut quotes = Vec::new();
         for hit in hits {
-            let text = recall::excerpt(&hit.text, &cue.text, MAX_QUOTE_BYTES.min(room / 2).max(80));
+            let text = recall::excerpt(&hit.text, &asked.text, MAX_QUOTE_BYTES.min(room / 2).max(80));
             let quote = Quote::new(hit, &text, now.time_zone());
             let Some(rest) = room.checked_sub(quote.to_string().len()) else { break };
             room = rest;
@@ -72,7 +76,7 @@ impl Turn {
     }
 }
 
-impl Cue {
+impl RecallQuery {
     fn of(log: &mut Log) -> Self {
         let text = log.unread_text();
         let is_private = log.record.is_private();
@@ -125,6 +129,6 @@ impl Cue {
         if (is_trusted || self.is_private) && !agent.may_embed_private(&embedder) {
             return None;
         }
-        agent.embed_query(&embedder, &self.text, PATIENCE).await
+        agent.embed_query(&embedder, &self.text, EMBEDDING_TIMEOUT).await
     }
 }

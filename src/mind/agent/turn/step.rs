@@ -207,12 +207,12 @@ impl<'a> Steps<'a> {
     }
 
     async fn recall(&self) -> Result<(), EarlyEnd> {
-        let Some(cue) = self.turn.take_cue(self.agent, self.composer.fit.window).await? else {
+        let Some(query) = self.turn.take_recall_query(self.agent, self.composer.fit.window).await? else {
             return Ok(());
         };
         let hits =
-            self.unless_stopped(cue.recall(self.agent, self.turn.is_trusted(&self.services.gate))).await?;
-        Ok(self.turn.record_recalled(self.agent, &cue, &hits, self.composer.share_of_window(16)).await?)
+            self.unless_stopped(query.recall(self.agent, self.turn.is_trusted(&self.services.gate))).await?;
+        Ok(self.turn.record_recalled(self.agent, &query, &hits, self.composer.share_of_window(16)).await?)
     }
 
     async fn fit_composer_to(&mut self, model: &Model) {

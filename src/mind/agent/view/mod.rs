@@ -211,7 +211,8 @@ impl Builder {
         self.has_input_after_reply = true;
     }
 
-    /// Adds text that `Step::unread` does not count, so it must not be an input of its own after one that it does.
+    /// Appends to the last input. A separate one would make `Step::unread`, which does not count this text, point at
+    /// the wrong input.
     fn add_to_last_input(&mut self, text: &str) {
         match self.inputs.last_mut() {
             Some(last) => join(&mut last.text, text),

@@ -226,7 +226,7 @@ impl EncryptedSync<'_> {
             kind: body.value(key::FORM_FACTOR).as_str().unwrap_or(UNKNOWN_KIND).to_owned(),
             is_in_use: body.value(key::PRESENCE) == "present"
                 && [key::LOCKED, key::SLEEPING].iter().all(|it| body.value(*it) != true),
-            is_on_battery: body.value(key::POWER_SOURCE) == "battery",
+            is_on_battery: body.is_on_battery(),
             battery_percent: body.value(key::BATTERY_LEVEL).as_f64().map(|percent| percent.round() as u8),
             surfaces: surfaces.iter().map(|manifest| manifest.surface.clone()).collect(),
         }

@@ -9,11 +9,10 @@ use super::EncryptedSync;
 use super::shared::{Device, OfferedTurn, Shared};
 use crate::base::nervous::Event;
 use crate::base::protocol::Result;
-use crate::device::plexus::key;
 use crate::mind::agent::FinishedTurn;
 
 /// After this long, a device on battery takes an offer too. A device that was silent for as long gets none.
-const PATIENCE: SignedDuration = SignedDuration::from_hours(24);
+const MAX_OFFER_AGE: SignedDuration = SignedDuration::from_hours(24);
 /// How long a taken offer stays, so that neither device repeats its part after a crash.
 const TAKEN_KEPT: SignedDuration = SignedDuration::from_hours(7 * 24);
 
@@ -23,9 +22,10 @@ impl EncryptedSync<'_> {
         let (device, now) = (self.keys.device_id(), self.now());
         let age = |finished: &FinishedTurn| now.duration_since(finished.time);
         self.continuity.body.wait_until_ready().await;
-        let is_on_battery = self.continuity.body.value(key::POWER_SOURCE) == "battery";
+        let is_on_battery = self.continuity.body.is_on_battery();
         let is_better_placed = |(id, other): (&String, &Device)| {
-            let is_recent = other.report.last_contact.is_some_and(|time| now.duration_since(time) < PATIENCE);
+            let is_recent =
+                other.report.last_contact.is_some_and(|time| now.duration_since(time) < MAX_OFFER_AGE);
             *id != device && is_recent && !other.report.is_on_battery
         };
         let offers = is_on_battery && next.devices.iter().any(is_better_placed);
@@ -35,7 +35,8 @@ impl EncryptedSync<'_> {
             .try_change(|backlog| {
                 if offers {
                     let passes = self.continuity.consciousness.waiting_for_mains(self.agent);
-                    backlog.offer(&passes, |it| age(it) < PATIENCE && !next.turns.contains_key(&it.turn));
+                    backlog
+                        .offer(&passes, |it| age(it) < MAX_OFFER_AGE && !next.turns.contains_key(&it.turn));
                 }
                 backlog.offered.clone()
             })
@@ -47,7 +48,7 @@ impl EncryptedSync<'_> {
         }
         for offer in next.turns.values_mut().filter(|offer| offer.taken_by.is_none()) {
             let can_read = offer.finished.unread_by.iter().all(|pass| self.agent.runs(*pass));
-            if (!is_on_battery && can_read) || age(&offer.finished) >= PATIENCE {
+            if (!is_on_battery && can_read) || age(&offer.finished) >= MAX_OFFER_AGE {
                 offer.taken_by = Some(device.clone());
             }
         }

@@ -10,7 +10,7 @@ use tokio::process::{Child, ChildStderr, Command};
 
 use super::explain;
 use crate::base::config::{Environment, McpServer};
-use crate::base::sync::ProcessGroup;
+use crate::base::process::ProcessGroup;
 use crate::base::text;
 
 /// Dropping this kills the server's whole process group, since a wrapper such as `npx` starts the real server.
