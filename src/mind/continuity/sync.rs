@@ -22,6 +22,8 @@ impl Continuity {
                 "this agent has no remote yet; name one, as in `memory sync ssh://HOST/PATH`".into(),
             )
         })?;
+        // A large file that was just added is to be sent too.
+        agent.memory.commit_large_files().await;
         let mut result = Box::pin(self.sync_with(agent, url.clone(), options)).await;
         // git reads the history too, and its errors do not say whose objects are damaged.
         if matches!(result, Err(Error::Failed(_))) && agent.memory.with(Store::check).await.unwrap_or(false) {

@@ -11,11 +11,13 @@ use tokio::time::timeout;
 
 use super::{MemFs, Store};
 use crate::base::disk;
-use crate::base::protocol::Result;
+use crate::base::protocol::{Error, Result};
 use crate::base::sync::blocking;
 
 /// How long memory must be left alone before maintenance. An editor saves in several steps, and so does a turn.
 const DEBOUNCE: Duration = Duration::from_millis(300);
+/// Steady use puts maintenance off for no longer than this.
+const MAX_DELAY: Duration = Duration::from_secs(3);
 /// The threshold for packing. Each loose object takes at least a disk block, and a commit adds about five.
 const MAX_LOOSE_OBJECTS: usize = 1000;
 /// The other threshold for packing. An encrypted sync adds a pack of two files for each change that it receives.
@@ -40,7 +42,8 @@ impl MemFs {
             }
         };
         loop {
-            while timeout(DEBOUNCE, next_change()).await.is_ok() {}
+            let _ =
+                timeout(MAX_DELAY, async { while timeout(DEBOUNCE, next_change()).await.is_ok() {} }).await;
             self.catch_up().await;
             tokio::select! {
                 () = self.pack_when_idle(quiet_period, &is_idle) => next_change().await?,
@@ -51,34 +54,39 @@ impl MemFs {
 
     /// Does the work that a turn or a write has left, so as not to wait for it.
     pub(super) async fn catch_up(&self) {
-        let _packing = self.packing.lock().await;
-        self.in_background(|this| {
-            let mut unstored = Vec::new();
-            this.run(&mut |store| {
-                unstored = store.unstored();
-                Ok(())
-            })?;
-            let stored = unstored.into_iter().map(|(kind, files)| Ok((kind, files.store()?)));
-            let mut stored = stored.collect::<Result<Vec<_>>>()?;
-            this.run(&mut |store| {
-                for (kind, files) in stored.drain(..) {
-                    for (path, file) in files {
-                        store.repo(kind).stats.insert(path, file);
-                    }
-                }
-                store.commit_external_edits();
-                store.repos().try_for_each(|repo| {
-                    repo.save_index();
-                    repo.reopen()
-                })
+        self.commit_large_files().await;
+        self.in_background(|store| {
+            store.commit_external_edits();
+            store.repos().try_for_each(|repo| {
+                repo.save_index();
+                repo.reopen()
             })
         })
         .await;
     }
 
+    /// Commits the edits that `Store::commit_external_edits` leaves, and holds the store's lock only at the end.
+    pub async fn commit_large_files(&self) {
+        let unstored = self.in_background(|store| Ok(store.unstored())).await.unwrap_or_default();
+        for (kind, files) in unstored {
+            let _packing = self.packing.lock().await;
+            let stored = blocking(move || files.store()).await.inspect_err(|error| self.log(error));
+            let Ok(mut stored) = stored else { continue };
+            self.in_background(move |store| {
+                for (path, file) in stored.drain(..) {
+                    store.repo(kind).stats.insert(path, file);
+                }
+                store.commit_external_edits();
+                Ok(())
+            })
+            .await;
+        }
+    }
+
     /// Finishes what maintenance has not got to, unless something else still has the store.
     pub async fn close(&self) {
-        self.in_background(|this| {
+        let this = self.clone();
+        let closed = blocking(move || {
             let Ok(mut slot) = this.store.try_lock() else { return Ok(()) };
             for repo in slot.iter_mut().flat_map(Store::repos).filter(|repo| repo.check_is_idle().is_ok()) {
                 if repo.clean_at.is_none() {
@@ -87,16 +95,25 @@ impl MemFs {
                 repo.save_index();
             }
             Ok(())
-        })
-        .await;
+        });
+        let _ = closed.await.inspect_err(|error| self.log(error));
     }
 
     /// Unlike `with`, this does not count as a use of the store, which would bring maintenance on again.
-    async fn in_background(&self, work: impl FnOnce(&Self) -> Result<()> + Send + 'static) {
+    async fn in_background<T: Send + 'static>(
+        &self,
+        mut work: impl FnMut(&mut Store) -> Result<T> + Send + 'static,
+    ) -> Option<T> {
         let this = self.clone();
-        if let Err(error) = blocking(move || work(&this)).await {
-            tracing::warn!("{} cannot be kept up: {error}", self.dir().display());
-        }
+        let done = blocking(move || {
+            let mut value = None;
+            this.run(&mut |store| work(store).map(|done| value = Some(done))).map(|()| value)
+        });
+        done.await.inspect_err(|error| self.log(error)).ok()?
+    }
+
+    fn log(&self, error: &Error) {
+        tracing::warn!("{} cannot be kept up: {error}", self.dir().display());
     }
 
     /// Runs `git repack`, since libgit2 never packs.
@@ -117,7 +134,7 @@ impl MemFs {
         }
         let _packing = self.packing.lock().await;
         // git would stop at a damaged object.
-        self.in_background(|this| this.run(&mut |store| store.check().map(drop))).await;
+        self.in_background(Store::check).await;
         for dir in &self.dirs {
             let mut git = crate::base::config::Environment::of_process().command("nice");
             git.args([
