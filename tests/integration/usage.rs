@@ -121,7 +121,7 @@ async fn a_limit_that_cannot_count_a_model_says_so() {
     rig.ok(&["ask", "hello"]).await;
     assert_has(&rig.ok(&["status"]).await, "spending.daily_limit cannot count scripted");
     rig.configure("[prices.scripted]\ninput = -1\noutput = 1");
-    assert_has(&rig.fails(&["usage"]).await, "prices.scripted.input: expected an amount of 0 or more");
+    assert_has(&rig.run(&["usage"]).await.err, "prices.scripted.input: expected an amount of 0 or more");
 }
 
 #[tokio::test]

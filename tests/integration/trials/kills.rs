@@ -178,7 +178,10 @@ async fn in_migration() {
         rig.ok(&["migrate"]).await;
         assert_eq!(held(&rig).await, wanted, "after {moment} changes");
         assert!(old(".souveraine.old") == before);
-        assert_eq!(rig.json(&["status"]).await["warnings"], serde_json::json!([]), "after {moment} changes");
+        let warnings = rig.json(&["status"]).await["warnings"].clone();
+        let is_held =
+            "1 schedule will not run until you use `schedule allow`; `schedule list` shows what is held";
+        assert_eq!(warnings, serde_json::json!([is_held]), "after {moment} changes");
         operations::check_repositories(&rig).await;
     }
     println!("{kills} kills in migration");
