@@ -256,14 +256,18 @@ impl Schedules {
         }
     }
 
-    async fn save_run_log(&self, LoopState { run_log, saved, .. }: &mut LoopState) {
-        if saved.as_ref().is_none_or(|saved| saved == run_log) {
+    async fn save_run_log(&self, LoopState { run_log, saved, files, lanes, .. }: &mut LoopState) {
+        let Some(on_disk) = saved else { return };
+        // A rule that is saved as fired would run again after a crash, even if its cause has ended by then.
+        let running = files.jobs.iter().filter(|job| lanes.is_busy_for(job));
+        let run_log = run_log.with_states_of(on_disk, running);
+        if *on_disk == run_log {
             return;
         }
         let file = self.base.folder.state(RUN_LOG);
         let json = format!("{:#}\n", serde_json::json!(run_log));
         match blocking(move || disk::replace(&file, json)).await {
-            Ok(()) => *saved = Some(run_log.clone()),
+            Ok(()) => *on_disk = run_log,
             Err(error) => tracing::error!("the schedules' runs cannot be saved: {error}"),
         }
     }

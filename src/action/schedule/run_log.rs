@@ -151,6 +151,16 @@ impl RunLog {
         }
     }
 
+    /// Returns a copy in which these jobs are as `other` has them.
+    pub fn with_states_of<'a>(&self, other: &Self, jobs: impl Iterator<Item = &'a Job>) -> Self {
+        let mut copy = self.clone();
+        for id in jobs.map(Job::id) {
+            copy.0.remove(&id);
+            copy.0.extend(other.0.get(&id).map(|state| (id, state.clone())));
+        }
+        copy
+    }
+
     /// Forgets the jobs whose files are gone.
     pub fn retain(&mut self, exists: impl Fn(&str) -> bool) {
         self.0.retain(|id, _| exists(id));
