@@ -15,9 +15,10 @@ use crate::store::memfs::{self, RepoKind};
 
 const RESTORED: &str = "It was restored from its copy, so only an edit that you made by hand can be lost.";
 const RELEARNED: &str = "What it held is worked out again, so you need do nothing.";
+const LOST: &str = "Souveraine goes on without what it held.";
 
 /// What it means to lose each file.
-const LOSSES: [(&str, &str); 20] = [
+const LOSSES: [(&str, &str); 26] = [
     ("agent.json", RESTORED),
     ("private.key", RESTORED),
     ("format", "It was written again, and nothing was lost."),
@@ -43,6 +44,12 @@ const LOSSES: [(&str, &str); 20] = [
     ("baselines.json", "What is usual for this device is learned again, which takes some weeks."),
     ("push.json", "Your phone may get a reminder twice, or one that you have cancelled."),
     ("reminders-done.json", "Another device may show a reminder that you have done."),
+    ("reminders-unrecorded.json", "A reminder that you were sent may be missing from the conversation."),
+    ("state.json", "The next sync joins again, and takes the agent's settings from your other devices."),
+    ("pushed.json", RELEARNED),
+    ("devices.json", RELEARNED),
+    ("models.json", RELEARNED),
+    ("failures.json", "You may be told of a failure a second time."),
     ("erased.json", "The next sync may repeat a `memory forget`."),
 ];
 
@@ -74,7 +81,7 @@ impl Report {
             return Some(Self::new(path, &what_happened));
         }
         let name = damage::original_name(&path)?;
-        let loss = LOSSES.iter().find(|(known, _)| *known == name).map_or(RELEARNED, |(_, loss)| loss);
+        let loss = LOSSES.iter().find(|(known, _)| *known == name).map_or(LOST, |(_, loss)| loss);
         let what_happened = format!("The file {name} was damaged. {loss}");
         Some(Self::new(path, &what_happened))
     }
@@ -113,7 +120,7 @@ impl Service {
 
     async fn damage_reports(&self) -> Vec<Report> {
         let folder = self.base.folder.clone();
-        let agents: Vec<_> = self.agents.all().iter().map(|agent| agent.id.clone()).collect();
+        let agents = self.agent_ids();
         blocking(move || find(&folder, &agents)).await
     }
 }
@@ -122,8 +129,9 @@ impl Service {
 fn find(folder: &Folder, agents: &[AgentId]) -> Vec<Report> {
     let of_agent =
         |id| [folder.profile(id), folder.profile(id).join("conversations"), folder.seed(id), folder.sync(id)];
-    let dirs =
-        [folder.root().to_owned(), folder.state("")].into_iter().chain(agents.iter().flat_map(of_agent));
+    let dirs = [folder.root().to_owned(), folder.state(""), folder.state("spending")]
+        .into_iter()
+        .chain(agents.iter().flat_map(of_agent));
     let files = dirs.flat_map(|dir| disk::children(&dir).unwrap_or_default()).filter_map(Report::of_file);
     let repositories = agents.iter().flat_map(|id| RepoKind::ALL.map(|kind| kind.dir(folder, id)));
     files.chain(repositories.filter_map(|dir| Report::of_memory(&dir))).collect()

@@ -25,7 +25,7 @@ impl Service {
         );
     }
 
-    fn agent_ids(&self) -> Vec<AgentId> {
+    pub(super) fn agent_ids(&self) -> Vec<AgentId> {
         self.agents.all().iter().map(|agent| agent.id.clone()).collect()
     }
 

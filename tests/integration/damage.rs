@@ -143,3 +143,15 @@ async fn an_object_that_is_torn_while_the_service_runs_costs_no_turn() {
     assert_has(&desktop.next().await.text, "Memory was repaired");
     rig.git(&["fsck"]).await;
 }
+
+#[tokio::test]
+async fn only_what_is_worked_out_again_is_said_to_be() {
+    let rig = Rig::new().await;
+    rig.ok(&["status"]).await;
+    rig.write(".souveraine/state/reminders-unrecorded.json", "[{");
+    rig.write(".souveraine/state/spending/2026-01-01.json.damaged", "{");
+    let status = rig.ok(&["status"]).await.split_whitespace().collect::<Vec<_>>().join(" ");
+    assert_has(&status, "may be missing from the conversation");
+    assert_has(&status, "2026-01-01.json was damaged");
+    assert_lacks(&status, "worked out again");
+}
