@@ -9,7 +9,8 @@ use zbus::{Connection, Message, OwnedFd};
 use super::emit;
 use crate::base::config::Environment;
 use crate::cli::desktop;
-use crate::device::body::wire::bus::{self, LOGIND, Session};
+use crate::device::body::wire::bus;
+use crate::device::body::wire::logind::{LOGIND, Session, delay_sleep};
 use crate::device::body::wire::{self, SourceError};
 
 #[derive(Default)]
@@ -96,7 +97,7 @@ struct Logind {
 impl Logind {
     async fn connect(bus: &Connection, id: Option<&str>) -> Self {
         let session = wire::in_time(Session::own(bus, id)).await.ok();
-        let inhibitor = bus::delay_sleep(bus, "The screen locks first").await;
+        let inhibitor = delay_sleep(bus, "The screen locks first").await;
         Self { session, inhibitor, is_going_to_sleep: false }
     }
 

@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 use tokio::sync::Mutex;
 
 use crate::base::sync::blocking;
-use crate::device::body::wire::bus::{self, LOGIND, Session};
+use crate::device::body::wire::logind::{LOGIND, Session};
 use crate::device::body::wire::sysfs::Backlight;
-use crate::device::body::wire::{SourceError, in_time};
+use crate::device::body::wire::{SourceError, bus, in_time, power_profiles};
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -53,7 +53,7 @@ pub async fn offered(session: Option<&str>) -> Vec<Value> {
         };
         offered.extend(in_time(is_offered).await.unwrap_or(false).then(|| json!(action)));
     }
-    offered.extend(in_time(bus::power_profiles(&bus)).await.ok().map(|_| json!("profiles")));
+    offered.extend(in_time(power_profiles::active(&bus)).await.ok().map(|_| json!("profiles")));
     offered
 }
 

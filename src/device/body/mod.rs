@@ -127,7 +127,7 @@ impl Body {
         self.wait_for_reports(QUERY_TIMEOUT).await;
     }
 
-    /// Like `look`, but cheap enough for every turn: it claims no sensor and hardly waits.
+    /// Like `refresh`, but cheap enough for every turn: it claims no sensor and hardly waits.
     pub async fn refresh_quickly(&self) {
         let last_refresh = self.refresh_requests.borrow().last_quick_refresh;
         if last_refresh.is_none_or(|time| time.elapsed() >= MIN_QUICK_REFRESH_INTERVAL) {
@@ -229,8 +229,7 @@ impl Body {
     /// Whether housekeeping would go unnoticed: the machine is not known to be busy or on battery.
     pub async fn has_time_to_spare(&self) -> bool {
         self.refresh_quickly().await;
-        self.value(key::POWER_SOURCE) != "battery"
-            && self.value(key::LOAD).as_f64().is_none_or(|load| load < 0.5)
+        !self.is_on_battery() && self.value(key::LOAD).as_f64().is_none_or(|load| load < 0.5)
     }
 
     pub fn sources(&self) -> Vec<Dependency> {

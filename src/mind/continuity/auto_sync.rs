@@ -14,7 +14,7 @@ use crate::base::backoff::Backoff;
 use crate::base::nervous::{self, Event};
 use crate::base::protocol::{AgentId, DeviceInfo, Error, ScheduleKind, SyncOptions};
 use crate::base::sync::Locked;
-use crate::device::body::wire::bus;
+use crate::device::body::wire::{bus, logind};
 use crate::device::plexus::key;
 use crate::mind::agent::Agent;
 
@@ -233,5 +233,5 @@ impl Situation {
 }
 
 async fn delay_sleep() -> Option<zbus::OwnedFd> {
-    bus::delay_sleep(&bus::system().await.ok()?, "The agent syncs first").await
+    logind::delay_sleep(&bus::system().await.ok()?, "The agent syncs first").await
 }

@@ -8,7 +8,8 @@ use super::Source;
 use super::peer::{self, Peer, Reading};
 use crate::base::text;
 use crate::device::body::link::Link;
-use crate::device::body::wire::bus::{LOGIND, Object, Session};
+use crate::device::body::wire::bus::Object;
+use crate::device::body::wire::logind::{LOGIND, Session};
 use crate::device::plexus::key::{self, Key};
 use crate::device::plexus::{Evidence, LOCKED_HINT};
 

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -10,18 +9,12 @@ use tokio::sync::mpsc;
 use zbus::connection::Builder;
 use zbus::fdo::DBusProxy;
 use zbus::names::OwnedUniqueName;
-use zbus::{Connection, DBusError, Message, MessageStream, OwnedObjectPath, OwnedVariant, Type};
+use zbus::{Connection, DBusError, Message, MessageStream, OwnedVariant, Type};
 
 use super::SourceError;
 use crate::base::protocol::Health;
 
 const PROPERTIES: &str = "org.freedesktop.DBus.Properties";
-
-pub const LOGIND: Object<'static> = Object {
-    service: "org.freedesktop.login1",
-    path: "/org/freedesktop/login1",
-    interface: "org.freedesktop.login1.Manager",
-};
 
 pub const SYSTEMD: Object<'static> = Object {
     service: "org.freedesktop.systemd1",
@@ -46,20 +39,6 @@ pub const fn portal(interface: &'static str) -> Object<'static> {
     Object { service: "org.freedesktop.portal.Desktop", path: "/org/freedesktop/portal/desktop", interface }
 }
 
-/// power-profiles-daemon, under its name since 0.20 and the one before.
-const POWER_PROFILES: [Object<'static>; 2] = [
-    Object {
-        service: "org.freedesktop.UPower.PowerProfiles",
-        path: "/org/freedesktop/UPower/PowerProfiles",
-        interface: "org.freedesktop.UPower.PowerProfiles",
-    },
-    Object {
-        service: "net.hadess.PowerProfiles",
-        path: "/net/hadess/PowerProfiles",
-        interface: "net.hadess.PowerProfiles",
-    },
-];
-
 #[derive(Clone, Copy)]
 pub struct Object<'a> {
     pub service: &'a str,
@@ -69,12 +48,6 @@ pub struct Object<'a> {
 
 #[derive(Default)]
 pub struct Properties(HashMap<String, OwnedVariant>);
-
-/// A logind session of the user on this device.
-pub struct Session {
-    path: OwnedObjectPath,
-    pub properties: Properties,
-}
 
 pub async fn system() -> Result<Connection, SourceError> {
     super::in_time(async {
@@ -88,21 +61,6 @@ pub async fn session() -> Result<Connection, SourceError> {
         Builder::session().build().await.map_err(|_| SourceError::absent("there is no session bus"))
     })
     .await
-}
-
-/// Returns the object of power-profiles-daemon, and its active profile.
-pub async fn power_profiles(bus: &Connection) -> Result<(Object<'static>, String), SourceError> {
-    let [new, old] = POWER_PROFILES;
-    let (daemon, properties) = match new.properties(bus).await {
-        Ok(properties) => (new, properties),
-        Err(_) => (old, old.properties(bus).await?),
-    };
-    Ok((daemon, properties.text("ActiveProfile").to_owned()))
-}
-
-/// Has logind wait before sleep, for as long as the returned descriptor is open and at most some seconds.
-pub async fn delay_sleep(system_bus: &Connection, why: &str) -> Option<zbus::OwnedFd> {
-    super::in_time(LOGIND.call(system_bus, "Inhibit", &("sleep", "Souveraine", why, "delay"))).await.ok()
 }
 
 /// Returns the current owner of a bus name, without starting its service.
@@ -198,45 +156,6 @@ impl Properties {
 
     pub fn is(&self, name: &str) -> bool {
         self.get(name) == Some(true)
-    }
-}
-
-impl Session {
-    /// Returns the user's local sessions, with the active graphical one last. A user service runs outside
-    /// every session, so they are found by user id and not by process.
-    pub async fn all(bus: &Connection) -> Result<Vec<Self>, SourceError> {
-        let all: Vec<(String, u32, String, String, OwnedObjectPath)> =
-            LOGIND.call(bus, "ListSessions", &()).await?;
-        let own = all.into_iter().filter(|(_, user, ..)| *user == rustix::process::getuid().as_raw());
-        let sessions = join_all(own.map(async |(.., path)| {
-            let session = Self { path, properties: Properties::default() };
-            Some(Self { properties: session.object().properties(bus).await.ok()?, ..session })
-        }));
-        let local = sessions.await.into_iter().flatten().filter(|Self { properties, .. }| {
-            !properties.is("Remote")
-                && properties.text("State") != "closing"
-                && !["manager", "manager-early", "background"].contains(&properties.text("Class"))
-        });
-        let mut local: Vec<_> = local.collect();
-        local.sort_by_key(|it| (it.is_graphical(), it.properties.is("Active")));
-        Ok(local)
-    }
-
-    /// Returns the graphical session with this id, or else the active one. A shell that is restarted from a
-    /// console has the console's id.
-    pub async fn own(bus: &Connection, id: Option<&str>) -> Result<Self, SourceError> {
-        let all = Self::all(bus).await?.into_iter();
-        let own =
-            all.max_by_key(|session| session.is_graphical() && Some(session.properties.text("Id")) == id);
-        own.ok_or_else(|| SourceError::absent("you are not logged in at this device"))
-    }
-
-    fn is_graphical(&self) -> bool {
-        ["wayland", "x11"].contains(&self.properties.text("Type"))
-    }
-
-    pub fn object(&self) -> Object<'_> {
-        Object { path: self.path.as_str(), interface: "org.freedesktop.login1.Session", ..LOGIND }
     }
 }
 

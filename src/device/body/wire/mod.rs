@@ -3,6 +3,8 @@
 pub mod bus;
 pub mod compositor;
 pub mod disks;
+pub mod logind;
+pub mod power_profiles;
 pub mod processes;
 pub mod sessiond;
 pub mod sysfs;
