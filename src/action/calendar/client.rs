@@ -3,13 +3,15 @@
 use reqwest::header::{CONTENT_TYPE, ETAG, HeaderName};
 use reqwest::{Method, RequestBuilder, StatusCode, Url};
 
-use crate::base::config::{Calendar, Environment};
+use crate::base::config::{BaseUrl, Calendar, Environment};
 use crate::base::sync::blocking;
 use crate::base::text;
 
 /// The limit on a calendar, on disk or as it arrives.
 pub const MAX_BYTES: usize = 64 << 20;
 pub const TOO_LARGE: &str = "it is over 64 MiB";
+const IN_THE_CLEAR: &str =
+    "its url is plain HTTP, so the password would travel in the clear; use https, or set trusted_network";
 
 pub struct Client {
     http: reqwest::Client,
@@ -42,8 +44,14 @@ impl Client {
         let url =
             url.filter(|url| ["http", "https"].contains(&url.scheme())).ok_or("its url is not valid")?;
         let password = calendar.password.resolve(environment).await?.map(|it| it.expose().to_owned());
+        let is_loopback =
+            BaseUrl::try_from(url.origin().ascii_serialization()).is_ok_and(|it| it.is_loopback());
+        let has_login = password.is_some() || url.password().is_some();
+        if has_login && url.scheme() == "http" && !is_loopback && !calendar.trusted_network {
+            return Err(IN_THE_CLEAR.into());
+        }
         let mut builder = crate::base::http::browser().referer(false).https_only(url.scheme() == "https");
-        if matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")) {
+        if is_loopback {
             builder = builder.no_proxy();
         }
         let http = blocking(|| builder.build()).await.map_err(describe)?;
@@ -111,4 +119,20 @@ fn describe(error: reqwest::Error) -> String {
     let error = error.without_url();
     let cause = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source()).last();
     text::headline(&cause.map(ToString::to_string).unwrap_or_default(), 200)
+}
+
+#[cfg(test)]
+#[tokio::test]
+async fn a_password_crosses_only_a_trusted_network_in_the_clear() {
+    for (table, is_allowed) in [
+        ("url = 'http://dav.invalid/'\nusername = 'me'\npassword = 'kiln'", false),
+        ("url = 'http://me:kiln@dav.invalid/'", false),
+        ("url = 'http://me:kiln@dav.invalid/'\ntrusted_network = true", true),
+        ("url = 'http://me:kiln@127.0.0.2/'", true),
+        ("url = 'https://me:kiln@dav.invalid/'", true),
+        ("url = 'http://feed.invalid/a.ics'", true),
+    ] {
+        let client = Client::new(&toml::from_str(table).unwrap(), &Environment::default()).await;
+        assert_eq!(client.err().as_deref(), (!is_allowed).then_some(IN_THE_CLEAR), "{table}");
+    }
 }

@@ -15,6 +15,8 @@ pub struct Listing {
     pub files: Vec<PathBuf>,
     /// The folders in which a change may be a change of the calendar.
     pub folders: Vec<PathBuf>,
+    /// What cannot be listed, such as a link that leads nowhere.
+    pub problems: Vec<String>,
 }
 
 pub fn list(path: &Path) -> Result<Listing, String> {
@@ -26,11 +28,18 @@ pub fn list(path: &Path) -> Result<Listing, String> {
     let mut walk = ignore::WalkBuilder::new(path);
     let walk =
         walk.standard_filters(false).hidden(true).max_depth(Some(MAX_DEPTH)).sort_by_file_name(Ord::cmp);
-    for (count, entry) in walk.build().enumerate() {
+    for (count, entry) in walk.follow_links(true).build().enumerate() {
         if count == MAX_ENTRIES {
             return Err(format!("{} has over {MAX_ENTRIES} files", path.display()));
         }
-        let path = entry.map_err(|error| error.to_string())?.into_path();
+        let path = match entry {
+            Ok(entry) => entry.into_path(),
+            Err(error) if error.depth() == Some(0) => return Err(error.to_string()),
+            Err(error) => {
+                listing.problems.push(error.to_string());
+                continue;
+            }
+        };
         if path.is_dir() {
             listing.folders.push(path);
         } else if is_calendar(&path) {
@@ -53,4 +62,17 @@ pub fn read(file: &Path, room: &mut usize) -> Result<String, String> {
     *room = room.checked_sub(metadata.len() as usize).ok_or(TOO_LARGE)?;
     let bytes = std::fs::File::open(file).and_then(|file| disk::read_at_most(file, MAX_BYTES));
     ics::decode(&bytes.map_err(|error| error.to_string())?.ok_or(TOO_LARGE)?)
+}
+
+#[cfg(test)]
+#[test]
+fn a_linked_folder_is_read_and_a_dead_link_is_named() {
+    let dir = tempfile::tempdir().unwrap();
+    let [all, work] = ["all", "work"].map(|name| dir.path().join(name));
+    disk::replace(&work.join("a.ics"), "").and_then(|()| disk::create_dirs(&all)).unwrap();
+    std::os::unix::fs::symlink(&work, all.join("work")).unwrap();
+    std::os::unix::fs::symlink("nowhere", all.join("dead")).unwrap();
+    let listing = list(&all).unwrap();
+    assert_eq!(listing.files, [all.join("work/a.ics")]);
+    assert!(matches!(&listing.problems[..], [problem] if problem.contains("dead")));
 }

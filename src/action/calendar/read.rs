@@ -46,7 +46,7 @@ impl Reader {
         if !failures.is_empty() && failures.len() == listing.files.len() {
             return Err(failures.swap_remove(0));
         }
-        self.problems.extend(failures);
+        self.problems.extend(listing.problems.into_iter().chain(failures));
         Ok(())
     }
 

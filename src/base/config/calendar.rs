@@ -18,13 +18,22 @@ pub struct Calendar {
     #[serde(deserialize_with = "blank_is_none")]
     pub username: Option<String>,
     pub password: SecretRef,
+    /// Whether the login may be sent over plain HTTP.
+    pub trusted_network: bool,
     /// Whether its events take the user's time. Those of a colleague's calendar do not.
     pub busy: bool,
 }
 
 impl Default for Calendar {
     fn default() -> Self {
-        Self { path: None, url: SecretRef::None, username: None, password: SecretRef::None, busy: true }
+        Self {
+            path: None,
+            url: SecretRef::None,
+            username: None,
+            password: SecretRef::None,
+            trusted_network: false,
+            busy: true,
+        }
     }
 }
 
