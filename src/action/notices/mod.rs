@@ -214,17 +214,7 @@ impl Notices {
 
     /// Withdraws the notifications of the agent's messages in a conversation, and erases their text.
     pub async fn withdraw_messages(&self, conversation: &ConversationId) -> io::Result<()> {
-        let is_in_conversation = |notice: &&mut Notice| {
-            notice.is_message() && notice.link.as_ref().is_some_and(|link| link.conversation == *conversation)
-        };
-        let withdraw = |outbox: &mut Outbox| {
-            for notice in outbox.0.iter_mut().filter(is_in_conversation) {
-                notice.kind = Kind::Withdrawn;
-                notice.text.clear();
-                notice.pushes.clear();
-            }
-        };
-        let ((), saved) = self.try_change(withdraw).await;
+        let ((), saved) = self.try_change(|outbox| outbox.withdraw_messages(conversation)).await;
         self.posted.notify_one();
         saved
     }

@@ -1,8 +1,11 @@
 //! The notices that wait to be shown or answered, and their state changes. It does no I/O and reads no clock.
 
-use crate::base::protocol::{AgentId, ConversationId, Provenance};
+use std::collections::BTreeSet;
+
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
+
+use crate::base::protocol::{AgentId, ConversationId, Provenance};
 
 /// How long a snooze lasts, and how often a reminder repeats until it is done.
 const AGAIN_AFTER: SignedDuration = SignedDuration::from_mins(10);
@@ -31,6 +34,9 @@ pub struct Notice {
     /// The conversation that opening the notice shows.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub link: Option<Link>,
+    /// The conversations whose messages a digest quotes.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub quoted: BTreeSet<ConversationId>,
     /// When a reminder first fell due.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub since: Option<Timestamp>,
@@ -110,6 +116,7 @@ impl Notice {
             title,
             text,
             link: None,
+            quoted: BTreeSet::new(),
             since: None,
             due: Some(due),
             shown: None,
@@ -125,6 +132,10 @@ impl Notice {
 
     pub fn is_message(&self) -> bool {
         matches!(self.kind, Kind::Message | Kind::Digest)
+    }
+
+    fn conversations(&self) -> impl Iterator<Item = &ConversationId> {
+        self.link.iter().map(|link| &link.conversation).chain(&self.quoted)
     }
 
     pub fn is_waiting_message(&self) -> bool {
@@ -206,8 +217,19 @@ impl Outbox {
         let id = uuid::Uuid::new_v4().to_string();
         let mut pushes: Vec<_> = all.iter().flat_map(|notice| notice.pushes.clone()).collect();
         pushes.drain(..pushes.len().saturating_sub(MAX_WAITING));
+        let quoted = all.iter().flat_map(Notice::conversations).cloned().collect();
         if let Some(last) = all.into_iter().last() {
-            self.0.push(Notice { id, kind: Kind::Digest, title, text, pushes, ..last });
+            self.0.push(Notice { id, kind: Kind::Digest, title, text, pushes, quoted, ..last });
+        }
+    }
+
+    /// Withdraws each message and digest that has text from this conversation, and erases that text.
+    pub fn withdraw_messages(&mut self, conversation: &ConversationId) {
+        let has_text = |it: &&mut Notice| it.is_message() && it.conversations().any(|id| id == conversation);
+        for notice in self.0.iter_mut().filter(has_text) {
+            notice.kind = Kind::Withdrawn;
+            notice.text.clear();
+            notice.pushes.clear();
         }
     }
 
@@ -278,6 +300,20 @@ mod tests {
         outbox.post(message("sync", "Still not synced"));
         outbox.digest();
         assert_eq!(outbox.0[0].text, "• An idea\n• Not synced\n• Still not synced");
+    }
+
+    #[test]
+    fn a_digest_goes_with_any_conversation_that_it_quotes() {
+        let mut outbox = Outbox::default();
+        for conversation in ["a", "b", "c"] {
+            let link = Link { agent: AgentId::default(), conversation: conversation.into() };
+            outbox.post(Notice { link: Some(link), ..message(conversation, "Hush") });
+            outbox.digest();
+        }
+        outbox.withdraw_messages(&"d".into());
+        assert_eq!(outbox.0[0].text.lines().count(), 3);
+        outbox.withdraw_messages(&"a".into());
+        assert_eq!((outbox.0[0].kind, &*outbox.0[0].text), (Kind::Withdrawn, ""));
     }
 
     #[test]
