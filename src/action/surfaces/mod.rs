@@ -203,7 +203,8 @@ impl Surfaces {
         redirected_from: Option<Value>,
     ) -> Action<'static> {
         let surface = self.surface_of(method).await;
-        let is_private = surface.as_ref().is_ok_and(|surface| surface.manifest.private_state);
+        // A surface that is missing just now may be a private one.
+        let is_private = surface.as_ref().map_or(true, |surface| surface.manifest.private_state);
         let invocation = match surface {
             Ok(surface) => self.validate(surface, method, arguments, Bounds::Checked).await,
             Err(refusal) => Err(refusal),

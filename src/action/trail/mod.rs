@@ -25,6 +25,8 @@ use crate::base::sync::{Locked, blocking};
 use crate::base::text;
 
 const MAX_ARGUMENT_BYTES: usize = 2048;
+/// The limit on all of a call's arguments, which may be nested. A refused call is logged too, whoever made it.
+const MAX_CALL_BYTES: usize = 64 * 1024;
 /// A search without an id gives up after this many actions, and so does one for more actions of a turn. Their cost
 /// thus does not grow with the trail.
 pub(super) const MAX_SEARCHED: usize = 10_000;
@@ -247,10 +249,14 @@ fn mask_secrets(line: &mut Value, mask: &Mask) {
 
 /// Clips long arguments. The record has a file's whole content, and the trail need only identify it.
 fn clip_arguments(line: &mut Value) {
-    let Some(arguments) = line.get_mut("arguments").and_then(Value::as_object_mut) else { return };
-    for value in arguments.values_mut() {
+    let Some(arguments) = line.get_mut("arguments") else { return };
+    for value in arguments.as_object_mut().into_iter().flat_map(|all| all.values_mut()) {
         if let Value::String(text) = value {
             *text = text::clip(text, MAX_ARGUMENT_BYTES).into_owned();
         }
+    }
+    let all = arguments.to_string();
+    if all.len() > MAX_CALL_BYTES {
+        *arguments = text::clip(&all, MAX_ARGUMENT_BYTES).into();
     }
 }

@@ -79,3 +79,12 @@ async fn web_pages() {
     })
     .await;
 }
+
+#[tokio::test]
+async fn nested_arguments_in_the_trail() {
+    let rig = Rig::new().await;
+    assert_eq!(rig.surface("quiet.set", json!({"on": ["x".repeat(66_000)]})).await["status"], "refused");
+    let trail = rig.read(".souveraine/state/trail.jsonl");
+    assert!(trail.len() < 8000, "{}", trail.len());
+    assert_has(&rig.ok(&["trail"]).await, "quiet.set");
+}
