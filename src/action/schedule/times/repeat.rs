@@ -48,10 +48,15 @@ pub fn parse(words: &[&str], zone: Option<TimeZone>, now: &ZonedDateTime) -> Opt
     // A phrase that breaks off, such as "every month on", has lost its day.
     let mut words = Some(words.to_vec()).filter(|words| !matches!(words[..], [.., "on" | "of" | "the"]))?;
     let times_a_day = take(&mut words, |run| match run {
-        ["twice", "daily"] | ["twice", "a" | "per", "day"] => Some(2),
-        [count, "times", "daily"] | [count, "times", "a" | "per", "day"] => count.parse().ok(),
+        ["twice", "daily"] | ["twice", "a" | "per" | "every", "day"] => Some(2),
+        [count, "times", "daily"] | [count, "times", "a" | "per" | "every", "day"] => count.parse().ok(),
         _ => None,
     });
+    // "3 times weekly" does not say on which days, and is not three weekly runs.
+    if words.array_windows().any(|pair| matches!(pair, ["times", "weekly" | "monthly" | "yearly" | "every"]))
+    {
+        return None;
+    }
     if let Some(at) = words.iter().position(|word| *word == "nightly") {
         words.splice(at..=at, ["daily", "night"]);
     }
@@ -94,6 +99,12 @@ pub fn parse(words: &[&str], zone: Option<TimeZone>, now: &ZonedDateTime) -> Opt
     });
     let phrase = Repeat { step, days, bounds, zone, names_days, is_nth, is_monthly };
     match within_day {
+        Some(period)
+            if times_a_day
+                .is_some_and(|count| Ok(count) != usize::try_from(24 * 3600 / period.as_secs())) =>
+        {
+            None
+        }
         Some(period) => phrase.within_day(period, window, &words, now),
         None => phrase.by_days(&words, times_a_day, now),
     }
@@ -223,6 +234,7 @@ impl Repeat {
         let (frequency, interval) = match self.step {
             Step::Elapsed(period)
                 if !has_time
+                    && times_a_day.is_none()
                     && self.days.is_empty()
                     && self.days.months.is_empty()
                     && self.bounds.is_empty() =>
