@@ -191,3 +191,17 @@ async fn a_rule_whose_surface_hangs_holds_up_no_reminder() {
     client.schedule_runs("reminder").await;
     assert_has(&rig.ok(&["schedule", "list"]).await, "dock.pin");
 }
+
+#[tokio::test]
+async fn a_rule_whose_until_is_past_says_that_it_did_not_run() {
+    let rig = Rig::new().await;
+    let _server = rig.start().await;
+    let mut desktop = Desktop::start(&rig).await;
+    let call = r#"atmosphere.set {"name": "forest"}"#;
+    rig.ok(&["schedule", "rule", "when I unplug", call, "--until", "2093-01-01"]).await;
+    let file = rig.json(&["schedule", "list"]).await[0]["file"].take();
+    let file = file.as_str().unwrap();
+    std::fs::write(file, std::fs::read_to_string(file).unwrap().replace("2093", "2020")).unwrap();
+    rig.ok(&["schedule", "try", "forest"]).await;
+    assert_has(&desktop.next().await.text, "it did not run");
+}

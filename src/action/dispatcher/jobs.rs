@@ -18,7 +18,10 @@ impl Dispatcher {
         let now = self.base.clock.now();
         let start = time.to_zoned_datetime(now.time_zone().clone());
         let draft = until.as_ref().map(|until| self.schedules.draft_undo_from(&rule.agent, until, &start));
-        let Ok(draft) = draft.transpose() else { return Vec::new() };
+        let draft = match draft.transpose() {
+            Ok(draft) => draft,
+            Err(why) => return vec![ActionOutcome::failed(format!("it did not run: {why}"))],
+        };
         // Skip a rule that runs so late that its `until` has passed.
         if draft.as_ref().is_some_and(|draft| draft.has_passed(&now)) {
             return Vec::new();
