@@ -197,6 +197,7 @@ async fn a_private_argument_stays_out_of_the_trail_also_when_it_is_refused() {
         ("safe.blabs", json!({"x": "hunter2"}), "failed"),
         ("safe.blabs", json!({"x": "--hunter2"}), "refused"),
         ("safe.n", json!({"x": "hunter2"}), "refused"),
+        ("gone.m", json!({"x": "hunter2"}), "refused"),
     ] {
         assert_eq!(rig.surface(name, arguments).await["status"], status);
     }

@@ -112,7 +112,7 @@ impl Drop for Staging {
 /// The text of a question, and the paths that a no leaves out.
 type Question = (String, Vec<PathBuf>);
 
-/// Each question shows all that it would allow.
+/// Each question names every path that it would allow.
 fn about_held(held: &[(PathBuf, String)], workspace: &Path) -> Vec<Question> {
     let show = |(path, content): &(PathBuf, String)| {
         format!("\n{}:\n{}", shorten(path, workspace), textwrap::indent(content.trim_end(), "    "))

@@ -74,24 +74,38 @@ pub fn registries_without_logins(home: &Path) -> Vec<(&'static str, String)> {
         ("PIP_CONFIG_FILE", ".pip/pip.conf"),
         ("PIP_CONFIG_FILE", ".config/pip/pip.conf"),
     ];
-    let is_needed = |line: &&str| {
-        let key = line.split(['=', ' ']).next().unwrap_or_default();
-        line.starts_with('[') || key.ends_with("registry") || key.ends_with("index-url")
-    };
     let read = |(variable, name)| {
         let file = Some(home.join(name)).filter(|file| file.is_file() && !holds_no_login(file))?;
-        let lines: Vec<_> = read_settings(&file)?.lines().filter(is_needed).map(without_logins).collect();
-        Some((variable, lines.join("\n")))
+        Some((variable, registry_lines(&read_settings(&file)?)))
     };
     files.into_iter().filter_map(read).collect()
 }
 
-fn without_logins(text: &str) -> String {
-    let strip = |word: &str| match word.split_once("://").zip(word.rsplit_once('@')) {
-        Some(((start, _), (_, end))) if start.len() + end.len() < word.len() => format!("{start}://{end}"),
-        _ => word.to_owned(),
+fn registry_lines(settings: &str) -> String {
+    let mut is_kept = false;
+    let is_needed = |line: &&str| {
+        let key = line.trim_start().split(['=', ' ']).next().unwrap_or_default().trim_end_matches(':');
+        // pip's lists go on in indented lines.
+        let goes_on = is_kept && line.starts_with([' ', '\t']) && key.contains("://");
+        is_kept = goes_on || key.ends_with("registry") || key.ends_with("index-url");
+        is_kept || line.starts_with('[')
     };
-    text.split(' ').map(strip).collect::<Vec<_>>().join(" ")
+    settings.lines().filter(is_needed).map(without_logins).collect::<Vec<_>>().join("\n")
+}
+
+fn without_logins(text: &str) -> String {
+    let mut parts = text.split("://");
+    parts.next().into_iter().chain(parts.map(without_login)).collect::<Vec<_>>().join("://")
+}
+
+/// `rest` is what follows an address's scheme. A password may hold a slash, and an npm scope begins with `/@`.
+fn without_login(rest: &str) -> &str {
+    let address = rest.split(char::is_whitespace).next().unwrap_or_default();
+    let authority = address.split('/').next().unwrap_or_default();
+    let has_slash_in_password = !authority.contains('@')
+        && authority.split_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_err());
+    let ends_login = |at: &usize| has_slash_in_password || !address[..*at].ends_with('/');
+    address.rmatch_indices('@').map(|(at, _)| at).find(ends_login).map_or(rest, |at| &rest[at + 1..])
 }
 
 impl Sandbox {
@@ -120,4 +134,32 @@ async fn login_path(environment: &Environment) -> Option<String> {
     let output = tokio::time::timeout(LOGIN_SHELL_TIMEOUT, shell.output()).await.ok()?.ok()?;
     let output = String::from_utf8(output.stdout).ok()?;
     Some(output.rsplit_once(MARK)?.1.lines().next()?.to_owned()).filter(|path| !path.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_address_loses_its_login_and_nothing_else() {
+        for (given, expected) in [
+            ("https://a.org,https://u:p@corp,direct", "https://a.org,https://corp,direct"),
+            ("registry=https://host:8080/npm/@acme", "registry=https://host:8080/npm/@acme"),
+            ("https://u:p@host/npm/@acme", "https://host/npm/@acme"),
+            ("https://u:a/b@c@host/ https://token@other", "https://host/ https://other"),
+            ("https://u:ab/@host/", "https://host/"),
+        ] {
+            assert_eq!(without_logins(given), expected);
+        }
+    }
+
+    #[test]
+    fn each_way_to_write_an_index_is_kept() {
+        let settings =
+            "[global]\nindex-url: https://u:p@a\nextra-index-url =\n  https://u:p@b\nproxy =\n  https://c";
+        assert_eq!(
+            registry_lines(settings),
+            "[global]\nindex-url: https://a\nextra-index-url =\n  https://b"
+        );
+    }
 }
