@@ -86,3 +86,26 @@ async fn a_session_has_its_tokens_scopes_and_ends_with_it() {
     rig.ok(&["token", "revoke", "surfaces"]).await;
     assert!(session.is_ended().await);
 }
+
+#[tokio::test]
+async fn a_session_runs_no_more_turns_at_once_than_a_token_may() {
+    let rig = Rig::new().await;
+    rig.configure("[server]\nmax_streams = 1");
+    let _server = rig.start().await;
+    let mut session = Mcp::start(&rig, &[]).await;
+    rig.model.script([Reply::stream().say("Once").hold()]);
+    session.begin("ask", json!({"text": "go"})).await;
+    rig.model.request(0).await;
+    assert_has(&session.call("ask", json!({"text": "more", "new": true})).await.unwrap_err(), "max_streams");
+}
+
+#[tokio::test]
+async fn a_session_of_a_deleted_agent_does_not_keep_it_from_being_restored() {
+    let (rig, _server, _) = Rig::running().await;
+    rig.ok(&["agent", "create", "Second"]).await;
+    let mut session = Mcp::start(&rig, &["--agent", "Second"]).await;
+    rig.ok(&["agent", "delete", "Second", "--yes"]).await;
+    assert_has(&session.call("ask", json!({"text": "hello"})).await.unwrap_err(), "has been deleted");
+    rig.ok(&["agent", "restore", "Second"]).await;
+    rig.ok(&["ask", "--agent", "Second", "hello"]).await;
+}

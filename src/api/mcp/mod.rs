@@ -11,6 +11,7 @@ use rmcp::model::{
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::sync::Semaphore;
 
 use crate::base::protocol::{Access, CallerRole, Error, Result};
 use crate::mind::agent::Agent;
@@ -22,6 +23,8 @@ const DEFAULT_SCOPES: [Access; 3] = [Access::Chat, Access::MemoryRead, Access::B
 pub struct Session {
     session: AppSession,
     agent: Arc<Agent>,
+    /// A permit for each turn that may run at once.
+    turns: Semaphore,
 }
 
 impl Session {
@@ -33,7 +36,9 @@ impl Session {
             _ if session.is_owner() => session.restrict_to(&DEFAULT_SCOPES)?,
             _ => session,
         };
-        Ok(Self { agent: session.service.agents.find(agent)?, session })
+        let max_turns = session.service.base.settings().config.server.max_streams;
+        let turns = Semaphore::new(max_turns.min(Semaphore::MAX_PERMITS));
+        Ok(Self { agent: session.service.agents.find(agent)?, session, turns })
     }
 
     /// Serves the session until the client disconnects or its token is revoked.

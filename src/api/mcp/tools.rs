@@ -100,6 +100,10 @@ impl Session {
     }
 
     pub(super) async fn call(&self, name: &str, arguments: Object) -> Result<String> {
+        // A write would create the folders that `agent restore` needs to be free.
+        if self.agent.turns.is_retired() {
+            return Err(Error::NotFound("that agent has been deleted".into()));
+        }
         match name {
             "ask" => self.ask(parse(arguments)?).await,
             "memory" => self.memory(parse(arguments)?).await,
@@ -122,6 +126,9 @@ impl Session {
 
     async fn ask(&self, Ask { text, new }: Ask) -> Result<String> {
         self.session.require(Access::Chat)?;
+        let busy =
+            |_| Error::Conflict("this session has as many turns running as server.max_streams allows".into());
+        let _permit = self.turns.try_acquire().map_err(busy)?;
         let conversation = self.session.default_conversation(&self.agent, new).await?;
         let mut subscription = self
             .session

@@ -32,6 +32,12 @@ impl Mcp {
             .take()
     }
 
+    /// Calls a tool without waiting for its result.
+    pub async fn begin(&mut self, tool: &str, arguments: Value) {
+        let params = json!({"name": tool, "arguments": arguments});
+        self.write(json!({"jsonrpc": "2.0", "id": "begun", "method": "tools/call", "params": params})).await;
+    }
+
     pub async fn call(&mut self, tool: &str, arguments: Value) -> Result<String, String> {
         let result = self.request("tools/call", json!({"name": tool, "arguments": arguments})).await;
         let text = result["content"][0]["text"].as_str().unwrap().to_owned();
