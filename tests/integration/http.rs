@@ -196,6 +196,11 @@ async fn a_change_to_a_blocks_value_keeps_its_whole_description() {
     let description = format!("{}\nA second line.", "long".repeat(50));
     api.ok(route, json!({"description": description})).await;
     assert_eq!(api.ok(route, json!({"value": "A potter."})).await["description"], description);
+
+    api.ok("PATCH @", json!({"system": "Be brief."})).await;
+    api.ok("PATCH @/core-memory/blocks/instructions", json!({"description": description})).await;
+    api.ok("PATCH @", json!({"system": "Be kind."})).await;
+    assert_eq!(api.ok("GET @/core-memory/blocks/instructions", NONE).await["description"], description);
 }
 
 #[tokio::test]

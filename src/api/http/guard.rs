@@ -80,8 +80,9 @@ async fn check_token(
 /// refused, whatever the config allows.
 async fn check_same_user(State(guard): State<Arc<Guard>>, mut request: Request, next: Next) -> Response {
     let admitted = async {
-        check_host(&request, &[])?;
-        check_origin(&request, &[])?;
+        check_host(&request, &[])
+            .and_then(|()| check_origin(&request, &[]))
+            .map_err(|_| forbidden("this port takes only a loopback Host, and no Origin".into()))?;
         let addresses = request.extensions().get::<SocketAddrs>().copied();
         match blocking(move || addresses.map_or(Peer::OtherUser, peer::identify)).await {
             Peer::Owner => {}

@@ -259,13 +259,11 @@ pub async fn update(
     // The settings and the system text can each be refused. Check first, so that both change or neither does.
     session.check_settings(&agent, &settings)?;
     if let Some(system) = fields.system_block() {
-        session
-            .edit_file(
-                &agent,
-                blocks::path(blocks::SYSTEM)?.as_str(),
-                system.edit(blocks::SYSTEM, &Value::Null),
-            )
-            .await?;
+        let (id, path) = (agent.id.clone(), blocks::path(blocks::SYSTEM)?);
+        let file = path.clone();
+        let old =
+            agent.memory.with(move |store| Ok(blocks::read(store, &id, &file).unwrap_or_default())).await?;
+        session.edit_file(&agent, path.as_str(), system.edit(blocks::SYSTEM, &old)).await?;
     }
     session.service.agents.configure(&agent, settings).await?;
     state_with_message_ids(&session, &agent).await
