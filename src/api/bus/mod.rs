@@ -100,7 +100,12 @@ impl BusConnection {
         remote_device: String,
         end: impl Future<Output = ()>,
     ) -> zbus::Result<()> {
-        let bus_connection = Self::peer_to_peer(relay(stream)?, service.clone(), Some(remote_device)).await?;
+        let mut end = std::pin::pin!(end);
+        let bus_connection = tokio::select! {
+            biased;
+            () = &mut end => return Ok(()),
+            opened = Self::peer_to_peer(relay(stream)?, service.clone(), Some(remote_device)) => opened?,
+        };
         tokio::select! {
             () = bus_connection.connection.closed() => {}
             () = end => {}

@@ -59,7 +59,7 @@ impl Schedule1 {
     /// Sets a heartbeat, which wakes the agent with a prompt. The outcome is as for Remind.
     #[zbus(out_args("outcome"))]
     async fn add_heartbeat(&self, when: String, prompt: String) -> Dict<Outcome> {
-        self.add(when, prompt, Task::Heartbeat { by_subconscious: false }).await
+        self.add_heartbeat_with(when, prompt, Dict::default()).await
     }
 
     /// Like AddHeartbeat. The options hosts, commands and tools (as) say what it may use without asking.
@@ -89,7 +89,8 @@ impl Schedule1 {
     /// says when they are put back. The outcome is as for Remind.
     #[zbus(out_args("outcome"))]
     async fn add_rule(&self, when: String, calls: String, options: Dict<RuleOptions>) -> Dict<Outcome> {
-        self.add(when, calls, Task::Rule { until: options.0.until }).await
+        let job = NewJob::new(when, calls, Task::Rule { until: options.0.until });
+        self.dispatch(Request::AddJob { agent: &self.agent, job }).await
     }
 
     /// The schedules, the soonest first: name, when, text and file (s); kind (s: reminder, heartbeat,
@@ -118,10 +119,6 @@ impl Schedule1 {
 }
 
 impl Schedule1 {
-    async fn add(&self, when: String, text: String, task: Task) -> Dict<Outcome> {
-        self.dispatch(Request::AddJob { agent: &self.agent, job: NewJob::new(when, text, task) }).await
-    }
-
     fn are_heartbeats_off(&self) -> bool {
         self.agents.find(&self.agent).is_ok_and(|agent| !agent.profile().allows(Pass::Heartbeat))
     }

@@ -74,8 +74,15 @@ impl Service1 {
     }
 
     /// Brings a deleted agent back from the trash folder, by its id or its name. Returns its id.
-    async fn restore_agent(&self, agent: &str) -> Result<String, Error> {
-        Ok(self.service.agents.restore(agent).await?.into())
+    async fn restore_agent(
+        &self,
+        agent: &str,
+        #[zbus(object_server)] server: &ObjectServer,
+    ) -> Result<String, Error> {
+        let id = self.service.agents.restore(agent).await?;
+        agent_object::export(server, &self.service, &self.service.agents.find(&id)?, &self.remote_device)
+            .await?;
+        Ok(id.into())
     }
 
     /// How things stand for an agent ("" is the default one): version (s), pid (x), data_dir (s),

@@ -77,6 +77,9 @@ impl Trail1 {
     async fn undo(&self, id: String, options: Dict<UndoOptions>) -> Dict<Outcome> {
         let target = match options.0 {
             UndoOptions { redo: true, .. } if id.is_empty() => UndoTarget::LastUndo,
+            UndoOptions { redo: true, .. } => {
+                return Dict(ActionOutcome::failed("redo takes no id".to_owned()).into());
+            }
             UndoOptions { turn: true, .. } if id.trim().is_empty() => match self.service.last_turn().await {
                 Ok(turn) => UndoTarget::Turn(turn.unwrap_or_default()),
                 Err(error) => return Dict(ActionOutcome::failed(error.to_string()).into()),
