@@ -35,7 +35,9 @@ impl Service {
             let mut pause = None;
             if is_due {
                 sleep(DEBOUNCE).await;
-                while events.try_recv().is_ok() {}
+                while let Ok(event) = events.try_recv() {
+                    rescans |= matches!(event, Event::Settings);
+                }
                 for agent in self.agents.all() {
                     pause = pause.or(self.index(&agent, rescans).await);
                 }
