@@ -58,12 +58,19 @@ pub fn read_text(path: &Path) -> io::Result<Option<String>> {
 
 /// Lists the paths in a folder, sorted. A missing folder counts as empty.
 pub fn children(dir: &Path) -> io::Result<Vec<PathBuf>> {
-    let entries = optional(fs::read_dir(dir)).at(dir)?.into_iter().flatten();
-    let paths = entries.map(|entry| Ok(entry?.path()));
-    let mut paths = paths.collect::<io::Result<Vec<_>>>().at(dir)?;
+    Ok(typed_children(dir)?.into_iter().map(|(path, _)| path).collect())
+}
+
+/// Like `children`, with the type of each, which the listing gives without a `stat`. A link is not followed.
+pub fn typed_children(dir: &Path) -> io::Result<Vec<(PathBuf, fs::FileType)>> {
+    let mut children = Vec::new();
+    for entry in optional(fs::read_dir(dir)).at(dir)?.into_iter().flatten() {
+        let entry = entry.at(dir)?;
+        children.extend(optional(entry.file_type()).at(dir)?.map(|kind| (entry.path(), kind)));
+    }
     // Compare as bytes, to avoid parsing both paths in each comparison.
-    paths.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
-    Ok(paths)
+    children.sort_unstable_by(|(a, _), (b, _)| a.as_os_str().cmp(b.as_os_str()));
+    Ok(children)
 }
 
 /// Creates a folder and its parents with mode 0700.

@@ -3,6 +3,8 @@
 
 use std::path::{Path, PathBuf};
 
+use futures_util::future::try_join;
+
 use super::encrypted::{self, Forgotten};
 use super::sweep::{self, Inventory, Survey};
 use super::{Continuity, migrate, quiesce, remote};
@@ -10,11 +12,13 @@ use crate::base::config::Settings;
 use crate::base::protocol::{Extent, Finding, Findings, Result};
 use crate::base::scrub::Scrub;
 use crate::base::sync::blocking;
-use crate::store::memfs::{self, Repo, RepoKind};
+use crate::store::memfs::{self, InHistory, Repo, RepoKind};
 use crate::store::recall::NoteFolder;
 
 const BEYOND_REACH: &str = "pictures and recordings, exports, backups, files that the agent wrote elsewhere, your shell's history, \
     windows that are open, and whatever your model's provider keeps";
+
+const DELIVERED_PUSHES: &str = "pushes that were delivered, on the ntfy server and on your phone";
 
 const NOT_TEXT: &str = "it is not text, or its encoding is unknown";
 
@@ -73,57 +77,48 @@ impl Continuity {
         blocking(move || encrypted::queue_forgotten(&folder, &all, source.as_deref())).await
     }
 
+    /// Searches the plain files and the histories at the same time, since each takes about as long.
     async fn survey(&self, scrub: &Scrub) -> Result<Findings> {
         let settings = self.base.settings();
-        let wanted = scrub.clone();
-        let (mut findings, repositories) = blocking(move || survey_files(&settings, &wanted)).await?;
-        for dir in repositories {
-            for finding in &mut findings.found {
-                let inner = Path::new(&finding.place).strip_prefix(&dir).ok();
-                if let Some(path) = inner.filter(|path| memfs::may_be_forgotten_whole(path)) {
-                    finding.note = Some(path.display().to_string());
-                }
-            }
-            let wanted = scrub.clone();
-            let (history, url) =
-                self.with_repository(&dir, move |repo| Ok((repo.find(&wanted)?, repo.remote()))).await?;
-            let place = dir.join(".git").display().to_string();
-            let count = history.samples.len();
-            if let Some(sample) = history.samples.into_iter().next() {
-                findings.found.push(Finding { place, count, sample, note: None });
-            }
-            let documents = history.unsearched.iter().filter(|name| !sweep::is_media(name.as_ref()));
-            findings
-                .unsearched
-                .extend(documents.map(|name| format!("{name}, in {}: {NOT_TEXT}", dir.display())));
-            let damaged = history.damaged.map(|dir| format!("{}: it is damaged; delete it", dir.display()));
-            findings.unsearched.extend(damaged);
-            if let Some(url) = url {
-                let url = remote::without_credentials(&url);
-                let until = if dir.with_file_name("sync").is_dir() {
-                    "they next sync"
-                } else {
-                    "`memory sync --after-forget`"
-                };
-                findings.unreached.push(format!(
-                    "{url} and your other devices, until {until}; a server may keep old objects after that"
-                ));
-            }
+        let (inventory, owner_files) = blocking(move || Inventory::take(&settings)).await?;
+        let repositories = inventory.repositories.clone();
+        let (settings, wanted) = (self.base.settings(), scrub.clone());
+        let in_files = blocking(move || survey_files(&settings, &inventory, owner_files, &wanted));
+        let (mut findings, histories) =
+            try_join(in_files, self.survey_histories(&repositories, scrub)).await?;
+        for (dir, (history, remote)) in repositories.iter().zip(histories) {
+            add_history(&mut findings, dir, history);
+            findings.unreached.extend(remote.map(|url| unreached_remote(dir, &url)));
         }
+        findings.unreached.extend(self.beyond_reach(scrub));
+        Ok(findings)
+    }
+
+    /// Returns what each repository's history holds, and the URL of its remote.
+    async fn survey_histories(
+        &self,
+        repositories: &[PathBuf],
+        scrub: &Scrub,
+    ) -> Result<Vec<(InHistory, Option<String>)>> {
+        let mut histories = Vec::new();
+        for dir in repositories {
+            let wanted = scrub.clone();
+            histories
+                .push(self.with_repository(dir, move |repo| Ok((repo.find(&wanted)?, repo.remote()))).await?);
+        }
+        Ok(histories)
+    }
+
+    /// Names the places that `forget` never changes.
+    fn beyond_reach(&self, scrub: &Scrub) -> Vec<String> {
         let names = self.registry.all().into_iter().map(|agent| agent.profile().name);
-        let matching_names = names.filter(|name| scrub.finds(name.as_bytes()));
-        findings.unreached.extend(matching_names.map(|name| {
+        let names = names.filter(|name| scrub.finds(name.as_bytes())).map(|name| {
             format!(
                 "the name of the agent {name}, until you rename it with `agent set --rename` and forget again"
             )
-        }));
-        if self.base.settings().config.push.show_text {
-            findings
-                .unreached
-                .push("pushes that were delivered, on the ntfy server and on your phone".into());
-        }
-        findings.unreached.push(BEYOND_REACH.into());
-        Ok(findings)
+        });
+        let pushes = self.base.settings().config.push.show_text.then(|| DELIVERED_PUSHES.into());
+        names.chain(pushes).chain([BEYOND_REACH.into()]).collect()
     }
 
     /// Erases the phrases everywhere except in the work trees in `excluded`. The caller must have quiesced
@@ -191,10 +186,38 @@ impl Continuity {
     }
 }
 
-/// Searches the plain files, and also returns the repositories whose histories remain to be searched. Blocks
-/// on disk I/O.
-fn survey_files(settings: &Settings, scrub: &Scrub) -> Result<(Findings, Vec<PathBuf>)> {
-    let (inventory, mut owner_files) = Inventory::take(settings)?;
+fn add_history(findings: &mut Findings, dir: &Path, history: InHistory) {
+    for finding in &mut findings.found {
+        let inner = Path::new(&finding.place).strip_prefix(dir).ok();
+        if let Some(path) = inner.filter(|path| memfs::may_be_forgotten_whole(path)) {
+            finding.note = Some(path.display().to_string());
+        }
+    }
+    let place = dir.join(".git").display().to_string();
+    let count = history.samples.len();
+    if let Some(sample) = history.samples.into_iter().next() {
+        findings.found.push(Finding { place, count, sample, note: None });
+    }
+    let documents = history.unsearched.iter().filter(|name| !sweep::is_media(name.as_ref()));
+    findings.unsearched.extend(documents.map(|name| format!("{name}, in {}: {NOT_TEXT}", dir.display())));
+    let damaged = history.damaged.map(|dir| format!("{}: it is damaged; delete it", dir.display()));
+    findings.unsearched.extend(damaged);
+}
+
+fn unreached_remote(dir: &Path, url: &str) -> String {
+    let url = remote::without_credentials(url);
+    let is_encrypted = dir.with_file_name("sync").is_dir();
+    let until = if is_encrypted { "they next sync" } else { "`memory sync --after-forget`" };
+    format!("{url} and your other devices, until {until}; a server may keep old objects after that")
+}
+
+/// Searches the plain files. Blocks on disk I/O.
+fn survey_files(
+    settings: &Settings,
+    inventory: &Inventory,
+    mut owner_files: Vec<PathBuf>,
+    scrub: &Scrub,
+) -> Result<Findings> {
     owner_files.extend(
         NoteFolder::all(settings).iter().flat_map(|folder| folder.list().notes).map(|(path, _)| path),
     );
@@ -222,8 +245,5 @@ fn survey_files(settings: &Settings, scrub: &Scrub) -> Result<(Findings, Vec<Pat
     );
     let old = migrate::old_folders(&settings.environment);
     unreached.extend(old.iter().map(|dir| format!("the old folder {}", dir.display())));
-    Ok((
-        Findings { found, words, within: within.into_iter().collect(), unsearched, unreached },
-        inventory.repositories,
-    ))
+    Ok(Findings { found, words, within: within.into_iter().collect(), unsearched, unreached })
 }

@@ -78,7 +78,7 @@ impl Inventory {
         roots.extend(disk::children(&settings.log_dir())?.into_iter().filter(is_log));
         roots.sort();
         roots.dedup();
-        roots.iter().try_for_each(|root_path| service_files.add(root_path))?;
+        roots.iter().try_for_each(|root_path| service_files.add(root_path, root_path.is_file()))?;
         let all = service_files.repositories.clone();
         let is_nested = |dir: &mut PathBuf| all.iter().any(|outer| outer != dir && dir.starts_with(outer));
         service_files.clones = service_files.repositories.extract_if(.., is_nested).collect();
@@ -93,7 +93,7 @@ impl Inventory {
         disk::children(folder.root())?
             .iter()
             .filter(|path| !roots.contains(path))
-            .try_for_each(|path| owner_files.add(path))?;
+            .try_for_each(|path| owner_files.add(path, path.is_file()))?;
         owner_files.files.extend(
             service_files
                 .files
@@ -102,19 +102,18 @@ impl Inventory {
         Ok((service_files, owner_files.files))
     }
 
-    fn add(&mut self, path: &Path) -> io::Result<()> {
+    fn add(&mut self, path: &Path, is_file: bool) -> io::Result<()> {
         if is_skipped(path) {
             return Ok(());
         }
-        if path.is_file() {
+        if is_file {
             self.files.push(path.to_owned());
         } else if path.ends_with(".git") {
             self.repositories.extend(path.parent().map(Path::to_owned));
         } else {
-            disk::children(path)?
-                .iter()
-                .filter(|child| child.symlink_metadata().is_ok_and(|it| it.is_dir() || it.is_file()))
-                .try_for_each(|child| self.add(child))?;
+            let children = disk::typed_children(path)?;
+            let mut children = children.iter().filter(|(_, kind)| kind.is_dir() || kind.is_file());
+            children.try_for_each(|(child, kind)| self.add(child, kind.is_file()))?;
         }
         Ok(())
     }

@@ -25,7 +25,7 @@ const MAX_PACK_FILES: usize = 100;
 
 impl MemFs {
     /// Commits external edits forever.
-    /// Packs once memory has been unchanged for `quiet_period` and the machine `is_idle`.
+    /// Packs once memory has been unused for `quiet_period` and the machine `is_idle`. Any use stops the packing.
     pub async fn maintain<F: Future<Output = bool>>(
         &self,
         quiet_period: Duration,
@@ -102,14 +102,10 @@ impl MemFs {
     /// Unlike `with`, this does not count as a use of the store, which would bring maintenance on again.
     async fn in_background<T: Send + 'static>(
         &self,
-        mut work: impl FnMut(&mut Store) -> Result<T> + Send + 'static,
+        work: impl FnMut(&mut Store) -> Result<T> + Send + 'static,
     ) -> Option<T> {
         let this = self.clone();
-        let done = blocking(move || {
-            let mut value = None;
-            this.run(&mut |store| work(store).map(|done| value = Some(done))).map(|()| value)
-        });
-        done.await.inspect_err(|error| self.log(error)).ok()?
+        blocking(move || this.with_store(work)).await.inspect_err(|error| self.log(error)).ok()
     }
 
     fn log(&self, error: &Error) {

@@ -58,7 +58,7 @@ pub use bundle::{bundle, init_scratch};
 pub use damaged_dir::reports as repair_reports;
 pub use document::Document;
 pub use folders::{INBOX, LEDGER, PRIVATE, TASKS};
-pub use forget::may_be_forgotten_whole;
+pub use forget::{InHistory, may_be_forgotten_whole};
 use manifest::MANIFEST;
 pub use manifest::Manifest;
 pub use path::{MemPath, folder};
@@ -137,11 +137,16 @@ impl MemFs {
         blocking(move || this.with_blocking(work)).await
     }
 
-    pub fn with_blocking<T>(&self, mut work: impl FnMut(&mut Store) -> Result<T>) -> Result<T> {
-        let mut value = None;
-        let result = self.run(&mut |store| work(store).map(|done| value = Some(done)));
+    pub fn with_blocking<T>(&self, work: impl FnMut(&mut Store) -> Result<T>) -> Result<T> {
+        let result = self.with_store(work);
         self.used.notify_one();
-        result.map(|()| value.unwrap_or_else(|| unreachable!("the work has succeeded")))
+        result
+    }
+
+    fn with_store<T>(&self, mut work: impl FnMut(&mut Store) -> Result<T>) -> Result<T> {
+        let mut value = None;
+        self.run(&mut |store| work(store).map(|done| value = Some(done)))?;
+        Ok(value.unwrap_or_else(|| unreachable!("the work has succeeded")))
     }
 
     /// This is not generic, so that it is compiled once and not for each caller.
@@ -161,10 +166,10 @@ impl MemFs {
                 Err(error) => tracing::warn!("{} cannot be repaired: {error}", self.dir().display()),
             }
         }
-        if store.take_repaired() {
+        if store.take_flag(|repo| &mut repo.was_repaired) {
             self.event_bus.publish(&Event::Damage);
         }
-        let after = store.take_moved().then(|| store.revisions().ok()).flatten();
+        let after = store.take_flag(|repo| &mut repo.has_moved).then(|| store.revisions().ok()).flatten();
         for commit in after.into_iter().flatten().filter(|after| !before.contains(after)) {
             self.event_bus.publish(&Event::Memory { agent: self.signer.agent.clone(), commit });
         }

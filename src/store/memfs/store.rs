@@ -130,12 +130,9 @@ impl Store {
         Ok(looks_damaged && self.repair()?)
     }
 
-    pub(super) fn take_repaired(&mut self) -> bool {
-        self.repos().map(|repo| std::mem::take(&mut repo.was_repaired)).fold(false, |any, it| any | it)
-    }
-
-    pub(super) fn take_moved(&mut self) -> bool {
-        self.repos().map(|repo| std::mem::take(&mut repo.has_moved)).fold(false, |any, it| any | it)
+    /// Clears a flag in each repository, and returns whether any had it set.
+    pub(super) fn take_flag(&mut self, flag: fn(&mut Repo) -> &mut bool) -> bool {
+        self.repos().map(flag).map(std::mem::take).fold(false, |any, it| any | it)
     }
 
     /// Like `revisions`, but repairs a branch that cannot be read, or has gone since the last scan. git takes the
