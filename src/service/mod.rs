@@ -1,4 +1,4 @@
-//! Wires the lower layers into one `Service`, which is the only handle that the APIs hold.
+//! Wires the lower layers into one `Service`, from which the APIs reach them.
 
 mod damage;
 mod departures;

@@ -15,10 +15,8 @@ pub fn load(folder: &Folder) -> io::Result<ThemeState> {
 }
 
 fn parse(saved: &Value) -> Option<ThemeState> {
-    let name = saved["name"].as_str()?;
-    let theme = saved["seed"].as_str().and_then(|seed| Theme::of_pair((name.into(), seed.into())));
     Some(ThemeState {
-        theme: theme.or_else(|| Theme::named(name, &crate::base::config::Atmosphere::default()).ok())?,
+        theme: Theme::of_pair((saved["name"].as_str()?.into(), saved["seed"].as_str()?.into()))?,
         is_light: saved["scheme"] == "light",
         is_held: saved["held"] == true,
         desktop_is_light: saved["desktop_is_light"] == true,

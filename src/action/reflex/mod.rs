@@ -82,7 +82,7 @@ impl Reflexes {
             && self.learned.read(|learned| learned.offer.is_some()).await
     }
 
-    /// Carries a reflex out, through the gate.
+    /// Carries a reflex out. A call or a timer passes the gate.
     pub async fn run(
         &self,
         reflex: &Reflex,

@@ -106,10 +106,7 @@ impl Hub {
 
     fn remote_file(&self, repo: &[&str], revision: &str, path: &str, lfs: Lfs) -> Result<RemoteFile> {
         let path: Vec<_> = path.split('/').collect();
-        ensure!(
-            lfs.oid.len() == 64 && lfs.oid.chars().all(|c| c.is_ascii_hexdigit()),
-            "the hub gave no checksum"
-        );
+        ensure!(crate::base::disk::is_sha256_hex(lfs.oid.as_bytes()), "the hub gave no checksum");
         Ok(RemoteFile {
             name: path.last().copied().unwrap_or_default().to_owned(),
             url: self.url(&[repo, &["resolve", revision], &path].concat()),

@@ -9,9 +9,9 @@ use super::{BuiltIn, Device, or_else, text};
 use crate::action::surfaces::provider::{Provider, ProviderError, Reply};
 use crate::base::protocol::RefusalCode;
 use crate::base::sync::Locked;
-use crate::device::body::wire::bus::{self, LOGIND};
-use crate::device::body::wire::in_time;
+use crate::device::body::wire::logind::LOGIND;
 use crate::device::body::wire::sessiond::Op;
+use crate::device::body::wire::{bus, in_time, power_profiles};
 use crate::device::plexus::key;
 
 pub const SURFACE: BuiltIn = BuiltIn {
@@ -73,7 +73,7 @@ impl Provider for Power {
             }
             let set = async {
                 let bus = bus::system().await?;
-                let (daemon, _) = bus::power_profiles(&bus).await?;
+                let (daemon, _) = power_profiles::active(&bus).await?;
                 daemon.set(&bus, "ActiveProfile", text(arguments, "profile")).await
             };
             set.await.map(|()| None).map_err(|error| ProviderError::of("power-profiles-daemon", error))
@@ -82,7 +82,7 @@ impl Provider for Power {
 
     fn state(&self) -> BoxFuture<'_, Result<Value, ProviderError>> {
         Box::pin(async {
-            let profile = in_time(async { bus::power_profiles(&bus::system().await?).await }).await;
+            let profile = in_time(async { power_profiles::active(&bus::system().await?).await }).await;
             let profile = profile.ok().map(|(_, profile)| profile);
             let body = &self.device.body;
             let woke_at = body.value(key::WOKE_AT);
