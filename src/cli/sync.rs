@@ -107,7 +107,7 @@ fn describe(synced: &Synced) -> String {
         let lines: Vec<_> = waiting.iter().map(|author| format!("  {author}\n")).collect();
         return format!(
             "Nothing was merged. {remote} has commits from:\n{}{}\n\
-             If they match, run: souveraine memory sync --accept GLYPHS|KEY|COMMIT",
+             If they match, run this command again with --accept GLYPHS|KEY|COMMIT",
             lines.concat(),
             where_to_compare(synced)
         );

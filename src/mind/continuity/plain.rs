@@ -9,14 +9,17 @@ use super::remote::{self, Branches, Remote, SHARED};
 use super::{Continuity, quiesce};
 use crate::base::protocol::{Error, Result, SyncOptions, Synced, UnknownSigner};
 use crate::base::scrub::Scrub;
+use crate::base::sync::blocking;
 use crate::base::{identity, text};
 use crate::mind::agent::Agent;
 use crate::store::memfs::{Manifest, RepoKind, Store};
 
 /// The limit on attempts. A retry is needed when another device pushes between our fetch and our push.
 const MAX_ATTEMPTS: usize = 5;
-const EPOCH_UNSENT: &str = "something was forgotten on this device, and the remote still has it. \
-    `memory sync --after-forget` replaces the remote's history with this device's";
+const EPOCH_UNSENT: &str = "something was forgotten on this device, and the remote may still have it. \
+    Run this sync again with --after-forget, which merges what is new and then replaces the remote's history";
+const NOT_AN_AGENT: &str = "that remote holds something other than an agent, such as a README, so nothing was sent; \
+    name an empty repository";
 
 const PHRASE_UNKNOWN: &str = "another device has forgotten a phrase that this device cannot identify, so nothing was merged. \
     Run the same `memory forget` on this device, and then `memory sync --after-forget`";
@@ -44,7 +47,7 @@ impl Continuity {
         SyncRun::new(self, agent, remote, options).run(remote::tips(branches)).await
     }
 
-    /// Merges what a plain remote has, and sends it nothing.
+    /// Merges what this agent's plain remote has, and sends it nothing.
     pub(super) async fn receive_plain(
         &self,
         agent: &Agent,
@@ -52,8 +55,15 @@ impl Continuity {
         branches: &Branches,
         options: &SyncOptions,
     ) -> Result<Synced> {
-        let mut run = SyncRun::new(self, agent, remote, options);
-        run.receive(remote::tips(branches)).await.map(|()| run.report)
+        let (mut run, tips) = (SyncRun::new(self, agent, remote, options), remote::tips(branches));
+        run.fetch(tips).await?;
+        // Any other remote must not be saved, or a later sync would send it memory unencrypted. Nor may its
+        // branch be replaced.
+        let dir = run.dir(RepoKind::Main);
+        if blocking(move || Manifest::at(&dir, tips[0]?)).await.is_none() {
+            return Err(Error::Conflict(NOT_AN_AGENT.into()));
+        }
+        run.receive(tips).await.map(|()| run.report)
     }
 }
 

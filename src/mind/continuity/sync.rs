@@ -63,8 +63,8 @@ impl Continuity {
         let url = remote::without_credentials(&self.remote_of(agent).await.ok()??);
         let how = match self.base.settings().config.memory.auto_push {
             _ if self.syncs_encrypted(agent) => "encrypted, by itself",
-            true => "by itself",
-            false => "with `memory sync`",
+            true => "by itself, unencrypted",
+            false => "with `memory sync`, unencrypted",
         };
         Some(match self.sync_errors.locked().get(&agent.id) {
             Some(problem) => Dependency::new("sync", Health::Refused, problem),

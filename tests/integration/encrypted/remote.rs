@@ -226,3 +226,28 @@ async fn a_device_that_is_restored_from_a_backup_takes_nothing_back() {
         assert_eq!(device.json(&["agent", "show"]).await["name"], "Mira");
     }
 }
+
+#[tokio::test]
+async fn a_remote_that_holds_no_agent_is_refused_left_whole_and_not_saved() {
+    let rig = Rig::new().await;
+    rig.append("reference/pay", "I earn 50000").await;
+    let url = rig.bare_repository("remote.git").await;
+    rig.write("project/README.md", "Hello\n");
+    let project = rig.path("project").display().to_string();
+    for command in [
+        &["init", "--quiet"][..],
+        &["add", "."],
+        &["-c", "user.name=Someone", "-c", "user.email=a@b", "commit", "--quiet", "--message=Begin"],
+        &["push", "--quiet", &url, "HEAD:refs/heads/main"],
+    ] {
+        rig.git(&[&["-C", &project], command].concat()).await;
+    }
+    let refs = rig.on_remote(&url, &["show-ref"]).await;
+
+    for more in [&[][..], &["--accept", &refs[..12]]] {
+        let complaint = rig.fails(&[&["memory", "sync", "--all", &url], more].concat()).await;
+        assert_has(&complaint, "name an empty repository");
+    }
+    assert_has(&rig.fails(&["memory", "sync", "--accept", &refs[..12]]).await, "no remote yet");
+    assert_eq!(rig.on_remote(&url, &["show-ref"]).await, refs);
+}
