@@ -61,7 +61,8 @@ impl Schedules {
             [only] => Ok(only.name.clone()),
             several => {
                 let names = text::list(several.iter().take(5).map(|job| &job.name));
-                let why = format!("{:?} fits several schedules: {names}", text::headline(wanted, 60));
+                let wanted = text::headline(wanted, 60);
+                let why = format!("{wanted:?} fits several schedules: {names}; list shows when each is due");
                 Err(RefusalCode::InvalidArgument.because(why))
             }
         }

@@ -235,6 +235,8 @@ fn a_week_a_month_or_a_year_is_a_whole_period() {
         (Some("2027-02"), None, "from Mon 2027-02-01 to Sun 2027-02-28"),
         (Some("february"), Some("March 2027"), "from Mon 2027-02-01 to Wed 2027-03-31"),
         (Some("last year"), None, "from Wed 2025-01-01 to Wed 2025-12-31"),
+        (Some("next 3 days"), None, "from Thu 2026-12-31 to Sat 2027-01-02"),
+        (Some("the next two weeks"), None, "from Thu 2026-12-31 to Wed 2027-01-13"),
         (Some("march 3"), None, "on Wed 2027-03-03"),
         (Some("next friday"), None, "on Fri 2027-01-01"),
         (Some("tomorrow 15:00"), None, "from Fri 2027-01-01 15:00 to Sat 2027-01-02 00:00"),

@@ -12,6 +12,9 @@ pub const TIME_WORDS: &[&str] = &[
     "today", "tomorrow", "tonight", "noon", "midnight", "am", "pm", "a.m.", "p.m.", "o'clock", "twice",
     "everyday", "tmrw", "tmr", "weeknights",
 ];
+/// Words that make a time repeat by themselves.
+const REPEATS: [&str; 9] =
+    ["hourly", "daily", "nightly", "weekly", "biweekly", "fortnightly", "monthly", "quarterly", "yearly"];
 /// Words that continue a time phrase if more time words follow them.
 #[rustfmt::skip]
 pub const JOINING_WORDS: &[&str] = &[
@@ -57,9 +60,7 @@ pub fn continues_time(words: &[&str]) -> bool {
         [a, b, "time", ..] if is_place(&format!("{a}_{b}")) => true,
         ["sun" | "sat" | "wed", next, ..] if day::weekday(next).is_some() || next == "at" => true,
         [date, ..] if before == Some("on") && is_short_date(date) => true,
-        [word, ..] if starts_with_digit(word) && !is_number(word) && daytime::parse(&[word]).is_some() => {
-            true
-        }
+        [word, ..] if is_clock(word) => true,
         [hour, half, ..] if is_number(hour) && ["am", "pm", "o'clock"].contains(&half) => true,
         ["a", "few" | "couple", ..] | ["half", "an" | "past", ..] => before.is_some(),
         _ if is_span(2) => true,
@@ -106,7 +107,12 @@ impl Gaps {
             ["everyday"]
             | ["twice" | "times", "a" | "per", "day" | "week"]
             | ["twice" | "times", "daily"] => true,
+            // "send the monthly report" is about the report.
+            [word, ref rest @ ..] if REPEATS.contains(&word) => {
+                !self.repeats && rest.first().is_none_or(|next| JOINING_WORDS.contains(next))
+            }
             [word, ..] if misspelt::correction(word).is_some() => true,
+            [word, ..] if self.lacks_hour && ends_of_range(word).is_some() => true,
             _ => {
                 (self.lacks_hour && names_hour(words))
                     || (self.lacks_day && (names_day(words) || names_occasion(words)))
@@ -116,18 +122,29 @@ impl Gaps {
 }
 
 pub fn names_hour(words: &[&str]) -> bool {
-    let is_clock = |word: &str| {
-        let is_french = word.split_once('h').is_some_and(|(hour, _)| is_number(hour));
-        starts_with_digit(word) && !is_number(word) && (is_french || daytime::parse(&[word]).is_some())
-    };
+    let is_french = |word: &str| word.split_once('h').is_some_and(|(hour, _)| is_number(hour));
     match *words {
         [hour, "am" | "pm" | "o'clock", ..] => is_number(hour),
         ["at" | "@", hour, ..] => daytime::parse(&[hour]).is_some() && hour != "the",
         ["in", "the", part, ..] => daytime::names_half_of_day(&[part]),
         ["after" | "before", meal, ..] => MEALS.contains(&meal),
-        [word, ..] => is_clock(word),
+        [word, ..] => is_clock(word) || is_french(word),
         [] => false,
     }
+}
+
+/// Whether `word` can only be a time of day or a range of them, as "3pm" and "3-4pm" can, and "3" and "3-4" cannot.
+fn is_clock(word: &str) -> bool {
+    match ends_of_range(word) {
+        Some(ends) => !ends.into_iter().all(is_number),
+        None => starts_with_digit(word) && !is_number(word) && daytime::parse(&[word]).is_some(),
+    }
+}
+
+/// Splits a word that may be a range of hours, such as "10-11" or "14:00–15:00".
+fn ends_of_range(word: &str) -> Option<[&str; 2]> {
+    let ends = <[&str; 2]>::from(word.split_once(['-', '–', '—', '~'])?);
+    ends.iter().all(|end| starts_with_digit(end) && daytime::parse(&[end]).is_some()).then_some(ends)
 }
 
 fn names_day(words: &[&str]) -> bool {

@@ -6,7 +6,7 @@ use jiff::civil::{Date, Time};
 use jiff::{Timestamp, ToSpan, ZonedDateTime};
 
 use super::when::When;
-use super::{day, moment, phrase, words};
+use super::{day, moment, phrase, span, words};
 use crate::base::clock::{self, DayOrTime};
 use crate::base::text;
 
@@ -73,7 +73,7 @@ pub fn parse_period(
     }
 }
 
-/// Reads a whole week, weekend, month or year, such as "next week", "march" or 2027-03.
+/// Reads a whole week, weekend, month or year, such as "next week", "march" or 2027-03, or "next 3 days".
 fn named_days(typed: &str, today: Date) -> Option<Range<Date>> {
     let plain = words::plain(&text::headline(typed, 200));
     let words = moment::bare(&words::borrowed(&plain));
@@ -82,6 +82,9 @@ fn named_days(typed: &str, today: Date) -> Option<Range<Date>> {
         ["last", name] => (-1_i64, name),
         ["this", name] | [name] => (0, name),
         ["next", name] => (1, name),
+        ["next", count, unit @ ("days" | "weeks" | "months")] => {
+            return Some(today..today.checked_add(span::parse(&[count, unit])?).ok()?);
+        }
         [month, year] => return month_of(year, day::month(month)?),
         _ => return None,
     };

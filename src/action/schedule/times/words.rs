@@ -49,7 +49,7 @@ pub fn plain(typed: &str) -> Vec<String> {
         .replace('’', "'")
         .replace([',', ';'], " , ")
         .replace('@', " @ ")
-        .replace(['(', ')'], " ");
+        .replace(['(', ')', '~'], " ");
     let words: Vec<_> =
         lower.split_whitespace().flat_map(|word| parts(word.trim_end_matches(['.', '!', '?']))).collect();
     let words = with_digits(&words);
