@@ -209,12 +209,16 @@ fn load_and_warn(environment: Environment) -> Result<Settings> {
     Ok(settings)
 }
 
+fn is_broken_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}
+
 fn fail(error: &anyhow::Error) -> ExitCode {
     if let Some(Reported(code)) = error.downcast_ref() {
         return ExitCode::from(*code);
     }
     // A closed pipe is not a failure: the reader has all the output that it wanted.
-    if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+    if is_broken_pipe(error) {
         return ExitCode::SUCCESS;
     }
     output::error(&describe(error));

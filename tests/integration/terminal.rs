@@ -244,6 +244,8 @@ async fn chat_attaches_a_file_and_sends_no_mistaken_command_to_the_model() {
     rig.model.script([Reply::text("Hello"), Reply::text("Oh dear")]);
     let mut chat = Terminal::run(&rig, &["chat", "good", "morning"]);
     chat.prompts("Hello\n\n›").await;
+    chat.press("/attach ~/my\\ ntoes.txt\r");
+    chat.prompts("(os error 2)\n›").await;
     chat.press("/attach ~/my\\ notes.txt\r");
     chat.prompts("next message.\n\n›").await;
     chat.press("/tmp is full\r");

@@ -170,7 +170,7 @@ impl Chat<'_> {
             text => self.send(text).await,
         };
         match result {
-            Err(error) if self.is_interactive && !error.is::<io::Error>() => {
+            Err(error) if self.is_interactive && !crate::cli::is_broken_pipe(&error) => {
                 if !error.is::<output::Reported>() {
                     output::error(&crate::cli::describe(&error));
                 }
