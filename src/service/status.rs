@@ -122,8 +122,8 @@ impl Service {
     }
 }
 
-/// Warns about policy rules that look misspelt. A rule may name a surface that is not registered now, so only
-/// a name that is one edit away from a known one is reported.
+/// Warns about policy rules that cover nothing. `dock.pin` may name a surface that is not registered now, so such a
+/// name is reported only if it is one edit away from a known one.
 fn misspelt_rules(settings: &Settings, surfaces: &[Manifest]) -> Vec<String> {
     let built_in =
         sensorium::tool_names().into_iter().chain(["secrets"]).chain(crate::action::sandbox::METHODS);
@@ -136,12 +136,20 @@ fn misspelt_rules(settings: &Settings, surfaces: &[Manifest]) -> Vec<String> {
         let may_be_typo = known.iter().all(|known| known != name) && !name.contains('*');
         known.iter().find(|known| may_be_typo && strsim::osa_distance(known, name) == 1)
     };
-    let warning = |rule: &String| {
-        let name = rule.trim().to_lowercase();
-        let meant = meant_by(name.split('.').next()?).or_else(|| meant_by(&name))?;
-        Some(format!("the policy's rule {rule:?} covers nothing; did you mean {meant}?"))
+    let warning = |(pattern, verdict): &(config::MethodPattern, config::Verdict)| {
+        let (rule, name) = (&pattern.typed, pattern.typed.trim().to_lowercase());
+        if let Some(meant) = meant_by(name.split('.').next()?).or_else(|| meant_by(&name)) {
+            return Some(format!("the policy's rule {rule:?} covers nothing; did you mean {meant}?"));
+        }
+        let is_unknown = !name.contains(['.', '*']) && !known.contains(&name);
+        (is_unknown && *verdict != config::Verdict::Allow).then(|| {
+            format!(
+                "the policy's rule {rule:?} covers nothing, since no tool or running surface has that name; \
+                 the rule for shell commands is \"bash\""
+            )
+        })
     };
-    settings.config.policy.rules.iter().map(|(pattern, _)| &pattern.typed).filter_map(warning).collect()
+    settings.config.policy.rules.iter().filter_map(warning).collect()
 }
 
 async fn examine_quickshell(settings: &Settings) -> Dependency {

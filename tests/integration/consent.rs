@@ -81,4 +81,10 @@ async fn a_misspelt_rule_is_reported_and_one_for_an_absent_surface_is_not() {
     let status = rig.ok(&["status"]).await;
     assert!(["mean memory.delete?", "mean web.fetch?"].iter().all(|it| status.contains(it)), "{status}");
     assert_eq!(status.matches("warning").count(), 2);
+    rig.configure(
+        "[policy]\nshell = \"deny\"\n\"git push\" = \"ask\"\nmcp = \"deny\"\n\"lamp.dim\" = \"deny\"",
+    );
+    let warnings = rig.json(&["status"]).await["warnings"].take();
+    assert_eq!(warnings.as_array().unwrap().len(), 2, "{warnings}");
+    assert_has(warnings[1].as_str().unwrap(), "\"shell\" covers nothing");
 }

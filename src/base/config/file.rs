@@ -238,11 +238,9 @@ impl Source<'_> {
                 (Some(_), _) => {}
                 (None, value) => {
                     let prefix = [path, &[""]].concat().join(".");
-                    let hint =
-                        known::suggestion(name, known, &prefix).map(|key| format!("; did you mean {key}?"));
+                    let advice = known::advice(name, known, &prefix);
                     let location = self.location(key.span().start);
-                    let error =
-                        Error(format!("{location}: unknown key {prefix}{name}{}", hint.unwrap_or_default()));
+                    let error = Error(format!("{location}: unknown key {prefix}{name}; {advice}"));
                     let fault = meant(path, name, value, known)
                         .filter(|key| key.len() == 1 || !parsed.values.has(key))
                         .map(|key| Fault::new(&key, error.clone()));

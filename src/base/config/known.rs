@@ -43,11 +43,17 @@ pub fn tables_with(name: &str) -> Vec<String> {
     tables.filter(|(_, keys)| keys.get(name).is_some()).map(|(table, _)| table.clone()).collect()
 }
 
-/// Suggests a fix for an unknown key: the same name in another table, or else the closest name in this one.
-pub fn suggestion(name: &str, siblings: &Value, prefix: &str) -> Option<String> {
-    if let Some(table) = tables_with(name).first() {
-        return Some(format!("{table}.{name}"));
+/// Says what an unknown key may have been meant to be. If nothing is close, it lists the keys of its table.
+pub fn advice(name: &str, siblings: &Value, prefix: &str) -> String {
+    let keys: Vec<_> = siblings.as_object().into_iter().flatten().map(|(key, _)| key.as_str()).collect();
+    let longer = keys.iter().copied().filter(|key| key.split('_').any(|word| word == name));
+    let here: Vec<_> = spelt(name, siblings).map_or_else(|| longer.collect(), |key| vec![key]);
+    match (&here[..], &tables_with(name)[..]) {
+        ([], [table]) => format!("did you mean {table}.{name}?"),
+        ([], _) => format!("the keys there are {}", text::list(keys)),
+        (here, _) => {
+            let here: Vec<_> = here.iter().map(|key| format!("{prefix}{key}")).collect();
+            format!("did you mean {}?", here.join(" or "))
+        }
     }
-    let nearest = text::nearest(name, siblings.as_object()?.keys().map(String::as_str))?;
-    Some(format!("{prefix}{nearest}"))
 }

@@ -87,6 +87,18 @@ fn an_unknown_key_gets_the_nearest_known_one() {
 }
 
 #[test]
+fn an_unknown_key_is_not_sent_to_a_table_about_something_else() {
+    for (source, advice, right) in [
+        ("[bifrost]\nmodel = \"m\"", "did you mean", "bifrost.primary_model"),
+        ("[server]\nport = 80", "the keys there are", "bind"),
+        ("[consciousness]\nenabled = false", "did you mean", "consciousness.n1_enabled"),
+    ] {
+        let warning = load(source).unwrap().warnings.concat();
+        assert!(warning.contains(advice) && warning.contains(right), "{warning}");
+    }
+}
+
+#[test]
 fn a_variable_beats_the_file() {
     let source = "[logging]\nlevel = \"warn\"\n[server]\nbind = \"127.0.0.1:1\"\ndata_dir = \"~/a\"";
     assert_eq!(load(source).unwrap().folder.profiles(), Path::new("/home/someone/a/agents"));
