@@ -141,8 +141,13 @@ pub fn is_visible_with(file: &Path, extension: &str) -> bool {
 
 /// Resolves symlinks and `..` as the kernel would, even if the end of the path does not exist yet.
 pub fn resolve(path: &Path) -> PathBuf {
-    let mut real = PathBuf::from("/");
-    let mut rest = path.to_owned();
+    resolve_given("/".as_ref(), path)
+}
+
+/// Like `resolve`, but it saves the work on a folder of `path` that is `resolved` already.
+pub fn resolve_given(resolved: &Path, path: &Path) -> PathBuf {
+    let (start, rest) = path.strip_prefix(resolved).map_or(("/".as_ref(), path), |rest| (resolved, rest));
+    let (mut real, mut rest) = (start.to_owned(), rest.to_owned());
     let mut links = 0;
     loop {
         let mut parts = rest.components();

@@ -10,7 +10,7 @@ use super::secrets::{
     on_secrets,
 };
 use crate::base::config::{Environment, Settings, Verdict};
-use crate::base::disk::{self, resolve};
+use crate::base::disk::{self, resolve, resolve_given};
 use crate::base::protocol::AgentId;
 
 pub const DEFAULT_WORKSPACE: &str = "Souveraine";
@@ -231,7 +231,7 @@ fn well_known_secrets(settings: &Settings, home: &Path) -> Vec<PathBuf> {
         .map(|secret| home.join(secret))
         .filter(|path| !(REGISTRY_SETTINGS.iter().any(|name| path.ends_with(name)) && holds_no_login(path)))
         .chain(cargo_logins(&settings.environment))
-        .map(|path| resolve(&path))
+        .map(|path| resolve_given(home, &path))
         .collect()
 }
 
@@ -247,7 +247,7 @@ fn hidden_paths(settings: &Settings, home: &Path) -> Vec<PathBuf> {
     let moved = ["XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME"];
     let moved = moved.into_iter().filter_map(|name| settings.environment.path(name).ok()?);
     // Snap apps keep their dotfiles under `~/snap`.
-    let all = in_home.chain(moved).chain([home.join("snap")]).map(|path| resolve(&path));
+    let all = in_home.chain(moved).chain([home.join("snap")]).map(|path| resolve_given(home, &path));
     all.filter(|path| !home.starts_with(path) && !path.starts_with("/dev")).collect()
 }
 

@@ -239,7 +239,7 @@ fn scrubbed(file: &Path, old: &[u8], scrub: &Scrub) -> Option<Vec<u8>> {
         Some("jsonl" | "torn") if !scrub.occurs_in(old) => return None,
         // A crash can leave NULs in a line, which must not make the file count as binary.
         Some("jsonl" | "torn") => {
-            lines().flat_map(|line| scrub.json_text(line, false).into_owned()).collect()
+            lines().map(|line| scrub.json_text(line, false)).collect::<Vec<_>>().concat()
         }
         Some("md") if is_schedule(file) => scrubbed_schedule(old, scrub),
         _ => scrub.note(old).into_owned(),
@@ -253,7 +253,7 @@ pub fn scrubbed_record(lines: &[u8], scrub: &Scrub) -> Vec<u8> {
         return lines.to_vec();
     }
     let scrubbed = |line| without_sealed_reasoning(&scrub.json_text(line, false));
-    lines.split_inclusive(|byte| *byte == b'\n').flat_map(scrubbed).collect()
+    lines.split_inclusive(|byte| *byte == b'\n').map(scrubbed).collect::<Vec<_>>().concat()
 }
 
 /// Removes what a reasoning entry keeps for its provider. That is often encrypted, so it may hold the phrase

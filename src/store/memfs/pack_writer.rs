@@ -23,6 +23,10 @@ pub const HEADER_BYTES: usize = 12;
 pub const OFFSET_DELTA: u8 = 6;
 /// The longest chain of deltas, as in git. Reading an object applies every delta of its chain.
 const MAX_CHAIN: usize = 50;
+/// A wide folder has a version for each change in it, and its whole copies would be most of a pack. Versions are
+/// read in order, which takes no longer with a long chain, if libgit2 caches the bases. It does up to 1 MiB.
+const MAX_TREE_CHAIN: usize = 250;
+const MAX_CACHED_BYTES: usize = 1 << 20;
 const MIN_COMPRESSED_BYTES: usize = 256;
 /// A larger file is most likely a picture or an archive, whose versions share nothing.
 const MAX_BASE_BYTES: usize = 4 << 20;
@@ -70,7 +74,9 @@ impl<W: Read + Write + Seek> PackWriter<W> {
             return Ok(());
         }
         let offset = self.length;
-        let base = self.previous.take().filter(|base| base.kind == kind && base.chain < MAX_CHAIN);
+        let is_cached_tree = kind == ObjectType::Tree && data.len() <= MAX_CACHED_BYTES;
+        let max_chain = if is_cached_tree { MAX_TREE_CHAIN } else { MAX_CHAIN };
+        let base = self.previous.take().filter(|base| base.kind == kind && base.chain < max_chain);
         let delta = base.and_then(|base| Some((delta::encode(&base.data, data)?, base)));
         let (head, body, chain) = match &delta {
             Some((delta, base)) => {

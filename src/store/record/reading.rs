@@ -1,7 +1,7 @@
 //! Reads parts of a conversation's record. Every method blocks on disk I/O.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 
 use memchr::memmem::Finder;
 
@@ -90,14 +90,18 @@ impl Conversations {
     /// Whether any entry derives from private memory. Only the lines that have the word are parsed.
     pub fn holds_private(&self, id: &ConversationId) -> io::Result<bool> {
         let path = self.path(id);
-        let mut file = BufReader::with_capacity(1 << 16, File::open(&path).at(&path)?);
-        let (word, mut line) = (Finder::new(r#""private""#), Vec::new());
-        let is_private = |line: &[u8]| parse::entry(line).is_some_and(|it| it.provenance.is_private());
-        while file.read_until(b'\n', &mut line)? > 0 {
-            if word.find(&line).is_some() && is_private(&line) {
+        let mut file = BufReader::new(File::open(&path).at(&path)?);
+        let (word, mut lines) = (Finder::new(r#""private""#), Vec::new());
+        let is_private = |line: &[u8]| {
+            word.find(line).is_some() && parse::entry(line).is_some_and(|it| it.provenance.is_private())
+        };
+        // Many lines are searched at once, since finding each line's end would take longer than the search.
+        while file.by_ref().take(1 << 16).read_to_end(&mut lines)? > 0 {
+            file.read_until(b'\n', &mut lines)?;
+            if word.find(&lines).is_some() && lines.split_inclusive(|byte| *byte == b'\n').any(is_private) {
                 return Ok(true);
             }
-            line.clear();
+            lines.clear();
         }
         Ok(false)
     }
