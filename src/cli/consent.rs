@@ -64,7 +64,9 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         }
     };
     consent.answer(&id, answer).await?;
-    output.show(&json!({"id": id, "answer": answer}), |_| format!("Answered: {answer}."))
+    // It does not say "once", since a yes to some requests lasts.
+    let done = if answer == "no" { "Denied." } else { "Allowed." };
+    output.show(&json!({"id": id, "answer": answer}), |_| done.into())
 }
 
 pub fn describe(request: &ConsentRequest) -> String {

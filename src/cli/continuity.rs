@@ -74,6 +74,7 @@ pub async fn export(client: &Client, path: &Path) -> Result<()> {
         _ => bail!("end the name in .af for an agent file, or in .tar.gz for an archive of everything"),
     };
     let dir = std::path::absolute(path).at(path)?.with_file_name("");
+    ensure!(dir.is_dir(), "there is no folder {}", dir.display());
     let temp_file = tempfile::Builder::new().prefix(disk::DRAFT_PREFIX).tempfile_in(&dir).at(&dir)?;
     let mut notes = local_continuity(client)
         .await?

@@ -8,7 +8,7 @@ use super::client::Client;
 use super::output;
 use super::prompter::Prompter;
 use crate::api::bus::Continuity1Proxy;
-use crate::base::protocol::{Extent, Findings, wire_name};
+use crate::base::protocol::{ConversationId, Extent, Findings, wire_name};
 use crate::base::text;
 
 const MAX_WORDS_SHOWN: usize = 20;
@@ -137,7 +137,10 @@ fn places(client: &Client, findings: &Findings) -> String {
 fn name_of(client: &Client, place: &Path) -> String {
     let is_record = place.parent().is_some_and(|dir| dir.ends_with("conversations"));
     match place.file_name().and_then(|name| name.to_str()?.strip_suffix(".jsonl")) {
-        Some(id) if is_record => format!("the conversation {}", output::short_id(id)),
+        Some(id) if is_record => match ConversationId::from(id).as_subtask() {
+            Some(name) => format!("the background record {name}"),
+            None => format!("the conversation {}", output::short_id(id)),
+        },
         _ => place.strip_prefix(client.folder.root()).unwrap_or(place).display().to_string(),
     }
 }

@@ -129,6 +129,7 @@ async fn agent_metadata_from_an_app_is_bounded_and_can_be_imported_again() {
             assert_eq!(api.send("PATCH @", change).await.0, status);
         }
     }
+    assert_has(&rig.fails(&["agent", "export", "absent/deep.af"]).await, "there is no folder");
     rig.ok(&["agent", "export", "deep.af"]).await;
     rig.ok(&["agent", "import", "deep.af"]).await;
 }

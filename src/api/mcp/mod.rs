@@ -21,7 +21,7 @@ use crate::service::AppSession;
 const DEFAULT_SCOPES: [Access; 3] = [Access::Chat, Access::MemoryRead, Access::Body];
 
 pub struct Session {
-    session: AppSession,
+    app: AppSession,
     agent: Arc<Agent>,
     /// A permit for each turn that may run at once.
     turns: Semaphore,
@@ -38,12 +38,12 @@ impl Session {
         };
         let max_turns = session.service.base.settings().config.server.max_streams;
         let turns = Semaphore::new(max_turns.min(Semaphore::MAX_PERMITS));
-        Ok(Self { agent: session.service.agents.find(agent)?, session, turns })
+        Ok(Self { agent: session.service.agents.find(agent)?, app: session, turns })
     }
 
     /// Serves the session until the client disconnects or its token is revoked.
     pub async fn run(self, stream: impl AsyncRead + AsyncWrite + Send + 'static) {
-        let ended = self.session.credential.revoked.child_token();
+        let ended = self.app.credential.revoked.child_token();
         match Box::pin(self.serve_with_ct(tokio::io::split(stream), ended)).await {
             Ok(running) => drop(running.waiting().await),
             Err(error) => tracing::debug!("an MCP session did not begin: {error}"),

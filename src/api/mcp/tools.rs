@@ -94,7 +94,7 @@ impl Session {
             (&[Access::Surfaces], tool::<Surface>("surface", "List or call the methods of the desktop.")),
         ];
         all.into_iter()
-            .filter(|(scopes, _)| scopes.iter().any(|scope| self.session.has(*scope)))
+            .filter(|(scopes, _)| scopes.iter().any(|scope| self.app.has(*scope)))
             .map(|(_, tool)| tool)
             .collect()
     }
@@ -110,12 +110,12 @@ impl Session {
             "search" => {
                 let Search { query, limit } = parse(arguments)?;
                 let options = SearchOptions { limit, ..SearchOptions::default() };
-                let hits = self.session.search(&self.agent, &query, &options).await?;
+                let hits = self.app.search(&self.agent, &query, &options).await?;
                 Ok(json!(hits).to_string())
             }
             "body" => {
                 let Body {} = parse(arguments)?;
-                let mut known = self.session.beliefs().await?;
+                let mut known = self.app.beliefs().await?;
                 known.retain(|_, belief| belief.value.is_some());
                 Ok(json!(known).to_string())
             }
@@ -125,13 +125,13 @@ impl Session {
     }
 
     async fn ask(&self, Ask { text, new }: Ask) -> Result<String> {
-        self.session.require(Access::Chat)?;
+        self.app.require(Access::Chat)?;
         let busy =
             |_| Error::Conflict("this session has as many turns running as server.max_streams allows".into());
         let _permit = self.turns.try_acquire().map_err(busy)?;
-        let conversation = self.session.default_conversation(&self.agent, new).await?;
+        let conversation = self.app.default_conversation(&self.agent, new).await?;
         let mut subscription = self
-            .session
+            .app
             .start_turn(&self.agent, &conversation, AppMessage { text, ..AppMessage::default() })
             .await?;
         subscription.stops_when_dropped = true;
@@ -162,24 +162,24 @@ impl Session {
         let content = || content.ok_or_else(|| Error::InvalidArgument("content is missing".into()));
         let edit = match command {
             MemoryCommand::Ls => {
-                return Ok(json!(self.session.list_files(&self.agent, &path).await?).to_string());
+                return Ok(json!(self.app.list_files(&self.agent, &path).await?).to_string());
             }
-            MemoryCommand::Read => return self.session.read_file(&self.agent, &path).await,
+            MemoryCommand::Read => return self.app.read_file(&self.agent, &path).await,
             MemoryCommand::Write => Edit::Write(content()?),
             MemoryCommand::Append => Edit::Append(content()?),
             MemoryCommand::Delete => Edit::Delete,
         };
-        Ok(json!({"commit": self.session.edit_file(&self.agent, &path, edit).await?}).to_string())
+        Ok(json!({"commit": self.app.edit_file(&self.agent, &path, edit).await?}).to_string())
     }
 
     async fn surface(&self, Surface { method, args, until }: Surface) -> Result<String> {
-        self.session.require(Access::Surfaces)?;
+        self.app.require(Access::Surfaces)?;
         let Some(method) = method else {
-            let manifests = self.session.surfaces().await?;
+            let manifests = self.app.surfaces().await?;
             let usage: Vec<_> = manifests.iter().flat_map(crate::action::surfaces::Manifest::usage).collect();
             return Ok(usage.join("\n"));
         };
-        let outcome = self.session.call(&Call { method, arguments: args.into() }, until.as_deref()).await;
+        let outcome = self.app.call(&Call { method, arguments: args.into() }, until.as_deref()).await;
         let json = json!(outcome).to_string();
         if outcome.went_ahead() { Ok(json) } else { Err(Error::Failed(json)) }
     }

@@ -21,7 +21,7 @@ const SHELL: &str = "share/souveraine/shell";
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Install for all users under this prefix, such as /usr/local; the default is your home
+    /// The prefix of an installation for all users, such as /usr/local; the default is your home
     #[arg(long, value_name = "FOLDER")]
     prefix: Option<PathBuf>,
     /// A staging folder to put before every path
