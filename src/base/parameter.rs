@@ -56,9 +56,10 @@ pub enum Type {
     Text,
     #[serde(skip_deserializing)]
     Object,
-    /// A list of objects.
     #[serde(skip_deserializing)]
-    List,
+    Texts,
+    #[serde(skip_deserializing)]
+    Objects,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -125,8 +126,12 @@ impl Parameter {
         Self::new(Type::Object, name, summary)
     }
 
-    pub fn list(name: &str, summary: &str) -> Self {
-        Self::new(Type::List, name, summary)
+    pub fn texts(name: &str, summary: &str) -> Self {
+        Self::new(Type::Texts, name, summary)
+    }
+
+    pub fn objects(name: &str, summary: &str) -> Self {
+        Self::new(Type::Objects, name, summary)
     }
 
     pub fn described(self, summary: &str) -> Self {
@@ -192,7 +197,8 @@ impl Parameter {
             Type::Number => json!({"type": "number"}),
             Type::Boolean => json!({"type": "boolean"}),
             Type::Object => json!({"type": "object"}),
-            Type::List => json!({"type": "array", "items": {"type": "object"}}),
+            Type::Texts => json!({"type": "array", "items": {"type": "string"}}),
+            Type::Objects => json!({"type": "array", "items": {"type": "object"}}),
         };
         if with_summary && let Some(summary) = self.summary.as_deref() {
             schema["description"] = summary.into();
@@ -212,7 +218,7 @@ impl Parameter {
             Type::Choice => format!("one of {}", text::list(&self.options)),
             Type::App => "an app's name".into(),
             Type::Object => "an object".into(),
-            Type::List => "a list".into(),
+            Type::Texts | Type::Objects => "a list".into(),
         }
     }
 
@@ -247,7 +253,7 @@ impl Parameter {
             Type::Choice => self.option_named(value.as_str()?).map(Value::from),
             Type::Boolean => Some(unquoted()).filter(Value::is_boolean),
             Type::Object => Some(unquoted()).filter(Value::is_object),
-            Type::List => Some(unquoted()).filter(Value::is_array),
+            Type::Texts | Type::Objects => Some(unquoted()).filter(Value::is_array),
             Type::Number => Some(unquoted()).filter(|it| it.as_f64().is_some_and(|n| is_in_range(&n))),
             Type::Integer => {
                 let is_whole = |n: &f64| n.fract() == 0.0 && n.abs() < 2_f64.powi(53);

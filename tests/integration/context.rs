@@ -42,6 +42,24 @@ async fn a_new_agents_first_request_is_small_in_every_class() {
     assert_eq!(counts, [counts[0], counts[0], counts[0], 4]);
 }
 
+/// A server that constrains calls to their schema can send nothing else.
+#[tokio::test]
+async fn each_list_in_a_tools_schema_has_the_items_that_the_tool_takes() {
+    let rig = Rig::new().await;
+    rig.ok(&["ask", "hello"]).await;
+    let mut lists = Vec::new();
+    for tool in rig.model.last_request().body["tools"].as_array().unwrap() {
+        let parameters = tool["function"]["parameters"]["properties"].as_object().into_iter().flatten();
+        let items = parameters.filter_map(|(name, schema)| Some((name, schema["items"]["type"].as_str()?)));
+        lists.extend(items.map(|(name, kind)| format!("{name}: {kind}")));
+    }
+    lists.sort();
+    assert_eq!(
+        lists.join(", "),
+        "calls: object, commands: string, folders: string, hosts: string, hosts: string, tools: string"
+    );
+}
+
 #[tokio::test]
 async fn the_minimal_class_finds_a_tool_on_demand() {
     let rig = Rig::new().await;

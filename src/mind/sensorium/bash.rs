@@ -39,8 +39,8 @@ impl Tool for Bash {
                 Nothing that it starts or puts in /tmp outlives it, and it reaches no bus: the desktop is for surface.",
             parameters: vec![
                 Parameter::text("command", "").required(),
-                Parameter::list("folders", "Folders outside the workspace that it will change"),
-                Parameter::list("hosts", "Hosts that it will need, to ask for all at once").advanced(),
+                Parameter::texts("folders", "Folders outside the workspace that it will change"),
+                Parameter::texts("hosts", "Hosts that it will need, to ask for all at once").advanced(),
                 Parameter::flag("background", "Go on now; its changes and result come when it ends")
                     .advanced(),
                 Parameter::flag("widen", "Last resort: all of the network and of home")

@@ -29,20 +29,20 @@ impl Tool for Schedule {
                 Parameter::text("when", "As the person said it: in 20 minutes, tomorrow 8:00"),
                 Parameter::text("text", "The reminder, or my task")
                     .aliases(&["content", "message", "prompt", "name"]),
-                Parameter::list("calls", "For rule: [{\"method\": \"dock.pin\", \"args\": {…}}]"),
+                Parameter::objects("calls", "For rule: [{\"method\": \"dock.pin\", \"args\": {…}}]"),
                 Parameter::text("until", "For rule: when to put its calls back").advanced(),
                 Parameter::text("rule", "Instead of when, an RFC 5545 rule: FREQ=WEEKLY;BYDAY=MO;BYHOUR=9")
                     .advanced(),
                 Parameter::text("start", "The first or only time: 2027-03-01 09:00").advanced(),
                 Parameter::text("end", "The last day of a repeat").advanced(),
                 Parameter::text("zone", "Only if they name one: Asia/Tokyo").advanced(),
-                Parameter::list(
+                Parameter::texts(
                     "hosts",
                     "For heartbeat and brief: hosts that it needs, besides URLs in text",
                 )
                 .advanced(),
-                Parameter::list("commands", "Likewise, exact shell commands").advanced(),
-                Parameter::list("tools", "Likewise: web.search, mcp.SERVER.TOOL").advanced(),
+                Parameter::texts("commands", "Likewise, exact shell commands").advanced(),
+                Parameter::texts("tools", "Likewise: web.search, mcp.SERVER.TOOL").advanced(),
                 Parameter::flag("until_done", "Repeat a reminder until they press Done").advanced(),
             ],
             example: r#"{"command": "remind", "when": "in 20 minutes", "text": "THE THING TO DO"}"#,
