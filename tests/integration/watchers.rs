@@ -43,7 +43,9 @@ async fn a_file_is_complete_when_its_writer_has_closed_it() {
     let mut writer = fs::File::create(rig.path("films/new.mkv")).unwrap();
     let receipt = rig.ok(&["remind", "when ~/films/*.mkv is complete", "Watch"]).await;
     assert_has(&receipt, "so already: old.mkv is complete");
-    rig.ok(&["remind", "when", "~/films", "changes", "Look"]).await;
+    let receipt = rig.ok(&["remind", "when", "~/films", "changes", "Look"]).await;
+    assert!(!receipt.contains("already"), "{receipt}");
+    assert_has(&rig.ok(&["remind", "when ~/flims/*.mkv appears", "Typo"]).await, "flims does not exist yet");
     writer.write_all(b"half").unwrap();
     assert_eq!(next_text(&mut desktop).await, "Look\nnew.mkv has changed.");
     drop(writer);

@@ -102,10 +102,10 @@ impl Schedules {
         limits::check(caller, &job, &self.job_files(agent).await.jobs, &now)?;
         let facts = watchers::check(&self.sources(), &job).await.map_err(invalid)?;
         // The name of a file is not for every caller.
-        let note = facts
-            .first()
-            .filter(|_| *caller == Caller::Owner)
-            .map(|fact| format!("It waits for the next time, since this was so already: {}.", fact.text));
+        let note = match caller {
+            Caller::Owner => watchers::caveat(&self.sources(), &job, &facts).await,
+            _ => None,
+        };
         let mut spec = spec_to_add(&job, targets, &now).await?;
         if matches!(job.when, When::Watching { watch: Watch::Event { .. }, .. }) {
             spec.amounts_to = Some("calendar.agenda".into());

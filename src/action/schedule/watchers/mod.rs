@@ -20,10 +20,11 @@ use tokio::task::JoinSet;
 use zbus::Connection;
 
 use super::job::Job;
-use super::times::{Watch, When};
+use super::times::{FileChange, Watch, When};
 use crate::action::calendar::Calendars;
 use crate::base::Base;
 use crate::base::backoff::Backoff;
+use crate::base::sync::blocking;
 use crate::device::body::wire::{SourceError, bus};
 
 const RETRY: Backoff = Backoff::new(Duration::from_secs(2), Duration::from_mins(5));
@@ -124,6 +125,20 @@ pub async fn check(sources: &Sources, job: &Job) -> Result<Vec<Fact>, String> {
         Some(report) = receiver.recv() => report.facts,
         () = tokio::time::sleep(CHECK_TIMEOUT) => Err("what it waits on did not answer in time".into()),
     }
+}
+
+/// Says why a new job may not run as soon as the user expects, given the facts that `check` has found.
+pub async fn caveat(sources: &Sources, job: &Job, facts: &[Fact]) -> Option<String> {
+    if let When::Watching { watch: Watch::Files { pattern, change }, .. } = &job.when {
+        let path = sources.base.settings().environment.expand(pattern.as_ref(), "/".as_ref()).ok()?;
+        let folder = path.parent()?.to_owned();
+        let missing = blocking(move || (!folder.is_dir()).then_some(folder)).await;
+        // Each file that is there has changed at some time, which is no news.
+        if missing.is_some() || *change == FileChange::Changes {
+            return missing.map(|folder| format!("The folder {} does not exist yet.", folder.display()));
+        }
+    }
+    facts.first().map(|fact| format!("It waits for the next time, since this was so already: {}.", fact.text))
 }
 
 impl Watcher {
