@@ -179,7 +179,8 @@ impl From<ErrorResponse> for Error {
         };
         let out_of_credit =
             || Self::Refused(format!("{message} (the account is out of credit, so this was not retried)"));
-        let bad_key = || Self::Refused(format!("{message} (check the api_key in config.toml)"));
+        let bad_key =
+            || Self::Refused(format!("{message} (check the api_key of that model's server in config.toml)"));
         match status {
             // Groq's model wrote a bad call. This comes first, since the body quotes the model's text.
             _ if error["code"] == "tool_use_failed" => Self::transient(message),
