@@ -120,6 +120,8 @@ async fn a_limit_that_cannot_count_a_model_says_so() {
     rig.configure("[spending]\ndaily_limit = 1");
     rig.ok(&["ask", "hello"]).await;
     assert_has(&rig.ok(&["status"]).await, "spending.daily_limit cannot count scripted");
+    rig.configure("[spending]\ndaily_limit = 1\n[prices.scripted]\ninput = 1\noutput = 1");
+    assert_eq!(rig.json(&["status"]).await["warnings"], json!([]));
     rig.configure("[prices.scripted]\ninput = -1\noutput = 1");
     assert_has(&rig.run(&["usage"]).await.err, "prices.scripted.input: expected an amount of 0 or more");
 }

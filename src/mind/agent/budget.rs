@@ -58,17 +58,23 @@ impl Budget {
         self.meter.allow(cost + limit).await;
     }
 
-    /// Returns a warning if the limit misses some of today's requests.
+    /// Returns a warning if the limit misses today's requests to a model that still has no prices.
     pub async fn warning(&self) -> Option<String> {
         self.daily_limit()?;
         let rows = self.meter.today().await.rows.into_iter();
-        let unpriced: BTreeSet<_> =
-            rows.filter(|row| row.total.cost.is_none()).map(|row| row.model).collect();
+        let settings = self.base.settings();
+        let has_prices = |model: &str| {
+            let id = model.split_once(':').map_or(model, |(_, id)| id);
+            settings
+                .config
+                .prices
+                .keys()
+                .any(|name| [model, id].iter().any(|it| name.eq_ignore_ascii_case(it)))
+        };
+        let uncounted = rows.filter(|row| row.total.cost.is_none()).map(|row| row.model);
+        let unpriced: BTreeSet<_> = uncounted.filter(|model| !has_prices(model)).collect();
         (!unpriced.is_empty()).then(|| {
-            format!(
-                "spending.daily_limit cannot count {}: add its [prices] to the config",
-                text::list(unpriced)
-            )
+            format!("spending.daily_limit cannot count {}: add [prices] to the config", text::list(unpriced))
         })
     }
 
