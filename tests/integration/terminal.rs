@@ -99,6 +99,19 @@ async fn chat_shows_a_consent_request_and_text_already_typed_does_not_answer_it(
 }
 
 #[tokio::test]
+async fn chat_says_so_when_a_request_ends_without_its_answer() {
+    let (rig, _server, _) = Rig::running().await;
+    let write = json!({"path": "~/notes/a.txt", "content": "hi"});
+    rig.model.script([Reply::calls(&[("write", write)]), Reply::stream().say("Well").hold().finish("stop")]);
+    let mut chat = Terminal::run(&rig, &["chat", "go"]);
+    chat.prompts("Allow? once, always or no:").await;
+    let pending = rig.json(&["consent", "list"]).await;
+    assert_eq!(rig.ok(&["consent", "deny", pending[0]["id"].as_str().unwrap()]).await.trim(), "Denied.");
+    chat.shows("That request has ended.").await;
+    rig.model.release();
+}
+
+#[tokio::test]
 async fn mistakes_at_the_prompt_get_clear_errors() {
     let (rig, server, _) = Rig::running().await;
     assert_has(&rig.fails(&["memory", "write", "system/human"]).await, "standard input was empty");

@@ -15,6 +15,8 @@ use crate::cli::client::Client;
 use crate::cli::consent::describe;
 use crate::cli::output::{self, inert, short_id};
 
+const ENDED: &str = "That request has ended. Unless you allowed it elsewhere, it was not allowed.";
+
 pub struct ConsentPrompt {
     consent: Consent1Proxy<'static>,
     /// Whether the service runs in this process, so that no other terminal can answer a request.
@@ -79,7 +81,10 @@ impl ConsentPrompt {
             }
             return false;
         }
-        self.current = requests.next();
+        let unanswered = std::mem::replace(&mut self.current, requests.next());
+        if unanswered.is_some_and(|old| self.current.as_ref().is_none_or(|new| new.id != old.id)) {
+            renderer.print_line(&style(ENDED).yellow().to_string());
+        }
         let Some(request) = &self.current else { return false };
         if !self.shown.insert(request.id.clone()) {
             return false;
