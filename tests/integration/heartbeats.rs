@@ -78,7 +78,10 @@ async fn a_heartbeat_is_told_what_set_it_off_unless_that_is_closed_to_the_agent(
         client.pass_ends("heartbeat").await;
         let request = rig.model.last_request().text();
         assert_eq!(
-            request.split("<outside source").skip(1).any(|it| it.contains("bill.pdf has appeared")),
+            request
+                .split("<outside source")
+                .skip(1)
+                .any(|it| it.contains("~/in/* appears: bill.pdf has appeared")),
             is_told
         );
         assert_eq!(request.contains("bill.pdf"), is_told);

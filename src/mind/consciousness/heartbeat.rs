@@ -45,7 +45,7 @@ pub struct QueuedHeartbeat {
     /// The number of the owner's turns when the heartbeat last fired.
     owners_turns: u64,
     /// Whether the back-off skipped the last occurrence.
-    pub is_resting: bool,
+    is_resting: bool,
     pub is_brief: bool,
     /// Whether the user asked for the run that is due, to see how it goes.
     pub is_trial: bool,
@@ -76,6 +76,11 @@ impl QueuedHeartbeat {
         if !self.is_resting {
             self.due = Some(time);
         }
+    }
+
+    /// Whether the last occurrence was skipped, and the owner has sent no message since.
+    pub fn rests(&self, owners_turns: u64) -> bool {
+        self.is_resting && self.owners_turns == owners_turns
     }
 
     fn backoff_skips(&self, time: Timestamp) -> bool {

@@ -135,6 +135,8 @@ impl Consciousness {
             || (!by_subconscious && self.body.value(key::PRESENCE) == "present");
         let (method, path) = job.cause_is_read_by();
         let may_know_cause = !cause.is_empty() && agent.may_read_unasked(method, path).await;
+        // A cause has only a file's name, and the phrase has its folder.
+        let cause = if may_know_cause { format!("{}: {cause}", job.phrase) } else { String::new() };
         let owners_turns = agent.backlog.read(|it| it.owners_turns).await;
         let queue = |all: &mut BTreeMap<_, AgentState>| {
             let heartbeat = all.entry(agent.id.clone()).or_default().beats.entry(job.name).or_default();
@@ -147,7 +149,7 @@ impl Consciousness {
             if is_trial && heartbeat.due.is_some() {
                 return;
             }
-            heartbeat.add_cause(if may_know_cause { &cause } else { "" });
+            heartbeat.add_cause(&cause);
             heartbeat.by_subconscious = by_subconscious;
             heartbeat.skips_missed = job.skips_missed;
             heartbeat.repeats = comes_again;
@@ -213,7 +215,8 @@ impl Consciousness {
     }
 
     async fn pass_status(&self, agent: &Agent, pass: Pass) -> PassStatus {
-        let (unread, last_message) = agent.backlog.read(|it| (it.unread_by(pass), it.last_message)).await;
+        let (unread, last_message, owners_turns) =
+            agent.backlog.read(|it| (it.unread_by(pass), it.last_message, it.owners_turns)).await;
         let mut state = self.progress.read(|all| all.get(&agent.id).cloned()).await.unwrap_or_default();
         let history = state.passes.remove(&pass).unwrap_or_default();
         let enabled = agent.runs(pass);
@@ -230,7 +233,7 @@ impl Consciousness {
             self.config_delay().or_else(|| conditions.delay_for(pass, model, since, last_message, &history))
         });
         let resting =
-            heartbeats().any(|heartbeat| heartbeat.is_resting).then(|| "it rests while you are away".into());
+            heartbeats().any(|it| it.rests(owners_turns)).then(|| "it rests while you are away".into());
         let info = PassInfo {
             name: pass,
             enabled,

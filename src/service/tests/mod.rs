@@ -162,7 +162,9 @@ async fn the_owners_message_ends_the_back_off_and_an_apps_does_not() {
         sim.say_as(CallerRole::App(vec![Access::Chat]), "The door is shut").await;
     }
     assert_eq!(sim.requests(Pass::Heartbeat).len(), 3, "at 00:30, 01:00 and 03:00");
+    assert_eq!(sim.status(Pass::Heartbeat).await.waiting.unwrap(), "it rests while you are away");
     sim.say("I am back").await;
+    assert_eq!(sim.status(Pass::Heartbeat).await.waiting, None);
     sim.run_until(march(1, 6, 0)).await;
     assert_eq!(sim.requests(Pass::Heartbeat).len(), 3 + 2);
 }
