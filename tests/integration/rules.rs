@@ -205,3 +205,11 @@ async fn a_rule_whose_until_is_past_says_that_it_did_not_run() {
     rig.ok(&["schedule", "try", "forest"]).await;
     assert_has(&desktop.next().await.text, "it did not run");
 }
+
+#[tokio::test]
+async fn a_rules_receipt_shows_the_day_on_which_it_ends() {
+    let rig = Rig::new().await;
+    let call = r#"atmosphere.set {"name": "forest"}"#;
+    let receipt = rig.ok(&["schedule", "rule", "2093-03-01 18:30", call, "--until", "18:20"]).await;
+    assert_has(&receipt, "2093-03-02 18:20");
+}

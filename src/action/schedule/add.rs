@@ -106,6 +106,7 @@ impl Schedules {
             Caller::Owner => watchers::caveat(&self.sources(), &job, &facts).await,
             _ => None,
         };
+        let note = note.or_else(|| end_of_first_run(&job, &now));
         let mut spec = spec_to_add(&job, targets, &now).await?;
         if matches!(job.when, When::Watching { watch: Watch::Event { .. }, .. }) {
             spec.amounts_to = Some("calendar.agenda".into());
@@ -266,6 +267,14 @@ impl Schedules {
         }
         caveats
     }
+}
+
+/// Says when a timed rule is first undone, which shows an `until` that is meant for the same day and falls on the next.
+fn end_of_first_run(job: &Job, now: &ZonedDateTime) -> Option<String> {
+    let Task::Rule { until: Some(until) } = &job.task else { return None };
+    let start = job.when.next(now.timestamp(), now)?.to_zoned_datetime(now.time_zone().clone());
+    let (_, When::At(end)) = phrase::end(until, &start).ok()? else { return None };
+    Some(format!("Its first run is undone {}.", clock::format_time(end, now)))
 }
 
 async fn spec_to_add(job: &Job, targets: &CallTargets, now: &ZonedDateTime) -> Result<ActionSpec, Refusal> {
