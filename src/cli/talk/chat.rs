@@ -95,7 +95,7 @@ pub async fn chat(client: &Client, ChatOptions { choice, text }: &ChatOptions) -
         {
             let _ = editor.append_history(&history);
         }
-        let line = if chat.is_interactive { commands::with_slash(line.trim()) } else { line.trim() };
+        let line = &if chat.is_interactive { commands::with_slash(line.trim()) } else { line.trim().into() };
         if commands::parse(line).is_ok_and(|command| command == Command::Quit) {
             break;
         }

@@ -54,12 +54,14 @@ pub fn is_command(line: &str) -> bool {
     is_known || (is_word && (rest.is_empty() || !Path::new(word).exists()))
 }
 
-/// Returns the command for a word that people type out of habit, and otherwise the line.
-pub fn with_slash(line: &str) -> &str {
+/// Returns the command for what people type out of habit, or copy from a hint, and otherwise the line.
+pub fn with_slash(line: &str) -> String {
+    let is_short_id = |id: &str| id.len() == 8 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let is_command = ["quit", "help"].contains(&line) || line.strip_prefix("undo ").is_some_and(is_short_id);
     match line {
-        "exit" | "quit" => "/quit",
-        "help" => "/help",
-        other => other,
+        "exit" => "/quit".into(),
+        _ if is_command => format!("/{line}"),
+        _ => line.into(),
     }
 }
 
@@ -128,4 +130,10 @@ pub fn run_in_shell(script: &str) -> io::Result<String> {
         crate::cli::attach::warn_of_clipping("the output", MAX_ATTACHED_BYTES);
     }
     Ok(format!("$ {script}\n{}[{status}]\n", text::clip(&kept, MAX_ATTACHED_BYTES)))
+}
+
+#[test]
+fn an_undo_that_a_hint_names_needs_no_slash() {
+    let typed = ["undo 76f6d558", "undo that one", "exit"];
+    assert_eq!(typed.map(with_slash), ["/undo 76f6d558", "undo that one", "/quit"]);
 }
