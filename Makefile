@@ -126,13 +126,13 @@ bench: build $(TOOLS)/bench/installed llama
 	benches/peer/run $(TOOLS) $(TARGET)/release/souveraine $(TARGET)/bench $(EMBEDDER)
 	SOUVERAINE=$(TARGET)/release/souveraine PYTHONPATH=tests/clients python3 -B benches/streams.py
 	SOUVERAINE=$(TARGET)/release/souveraine PYTHONPATH=tests/clients python3 -B benches/commands.py
-	SOUVERAINE=$(TARGET)/release/souveraine PYTHONPATH=tests/clients python3 -B benches/watchers.py
 	SOUVERAINE=$(TARGET)/release/souveraine PYTHONPATH=tests/clients python3 -B benches/sync.py
 	$(AS_ROOT) benches/body $(TARGET)/release/souveraine
 	SOUVERAINE=$(TARGET)/release/souveraine PYTHONPATH=tests/clients python3 -B benches/recall/measure.py $(EMBEDDER) $(if $(LOCOMO),--locomo $(LOCOMO))
 	$(call GET_VOICE,$(TARGET)/release/souveraine,hearing)
 	$(call GET_VOICE,$(TARGET)/release/souveraine,speech en_US-ljspeech-medium)
 	SOUVERAINE=$(TARGET)/release/souveraine PYTHONPATH=tests/clients $(TOOLS)/bench/bin/python -B benches/voice.py $(VOICE)
+	SOUVERAINE=$(TARGET)/release/souveraine PYTHONPATH=tests/clients python3 -B benches/watchers.py
 
 # For another model: make eval MODEL='--url http://127.0.0.1:8080/v1 --model NAME'
 # For the requests that are not for tuning: make eval OPTIONS=--held-out
