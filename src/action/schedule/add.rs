@@ -104,7 +104,7 @@ impl Schedules {
         // The name of a file is not for every caller.
         let note = match caller {
             Caller::Owner => watchers::caveat(&self.sources(), &job, &facts).await,
-            _ => None,
+            Caller::Delegated(_) => None,
         };
         let note = note.or_else(|| end_of_first_run(&job, &now));
         let mut spec = spec_to_add(&job, targets, &now).await?;
