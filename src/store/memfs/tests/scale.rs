@@ -124,7 +124,31 @@ fn a_forget_leaves_every_version_of_every_file_but_for_the_phrase() {
     assert_eq!(history(&memory, "HEAD~"), expected);
     let pack = crate::base::disk::children(&memory.file(".git/objects/pack")).unwrap().remove(0);
     let chains = memory.git(&format!("verify-pack --stat-only {}", pack.display()));
-    assert!(chains.contains("chain length = 20:") && !chains.contains("chain length = 51:"), "{chains}");
+    assert!(chains.contains("chain length = 20:"), "{chains}");
+}
+
+#[test]
+fn a_chain_of_deltas_ends_at_50_for_a_file_and_at_250_for_a_folder() {
+    use crate::store::memfs::pack_writer::PackWriter;
+    use crate::store::memfs::{objects, tree};
+
+    for (kind, longest) in [(git2::ObjectType::Blob, 50), (git2::ObjectType::Tree, 250)] {
+        let memory = Fixture::new();
+        let dir = memory.file(".git/objects/pack");
+        let mut pack = PackWriter::begin(&dir).unwrap();
+        let empty = objects::id_of(git2::ObjectType::Blob, &[]).unwrap();
+        for version in 0..300 {
+            let name = format!("{}{version:03}", "x".repeat(200));
+            let data = tree::serialize(vec![tree::Entry::new(git2::FileMode::Blob, name.as_bytes(), &empty)]);
+            pack.add(objects::id_of(kind, &data).unwrap(), kind, &data).unwrap();
+        }
+        let name = pack.install(&dir).unwrap().unwrap();
+        let chains = memory.git(&format!("verify-pack --stat-only {}/{name}.idx", dir.display()));
+        assert!(
+            chains.lines().last().unwrap().starts_with(&format!("chain length = {longest}:")),
+            "{chains}"
+        );
+    }
 }
 
 #[test]
