@@ -48,6 +48,8 @@ def watch(service: Service, triggers: list[str]) -> None:
 
 def main() -> None:
     with running() as service, subprocess.Popen(["cat"], stdin=subprocess.PIPE) as watched:
+        service.variables |= process.unit_variables()
+        service.restart()
         use(service)
         watch(service, [*TRIGGERS, f"when process {watched.pid} ends"])
         (samples,) = process.idle([service.process.pid], 0.2 if figures.TINY else 60)

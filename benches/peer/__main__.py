@@ -71,8 +71,9 @@ def measure(options: argparse.Namespace, scratch: Path, results: Results) -> Non
         for name, program, sides in builds:
             for size in options.sizes:
                 sides[size] = Side(f"{name} at {size:g}x")
-                rig = stack.enter_context(new_agent(program, scratch / f"{name.split()[0].lower()}-{size:g}x", url))
-                agents.append(schedule.Aged(sides[size], rig, size, is_released=sides is results.released))
+                home, is_released = scratch / f"{name.split()[0].lower()}-{size:g}x", sides is results.released
+                rig = stack.enter_context(new_agent(program, home, url, is_released))
+                agents.append(schedule.Aged(sides[size], rig, size, is_released))
         schedule.run(agents, rivals, url, options.embedder.resolve(), options.idle)
 
 

@@ -16,6 +16,12 @@ LONGEST_START = 180
 SETTLING_SECONDS = 0.2 if TINY else 20
 
 
+def unit_variables() -> dict[str, str]:
+    """Returns what this checkout's systemd unit sets."""
+    lines = (Path(__file__).parents[2] / "systemd/souveraine.service").read_text().splitlines()
+    return dict(line.split("=", 2)[1:] for line in lines if line.startswith("Environment="))
+
+
 @dataclass(frozen=True)
 class Started:
     pid: int

@@ -19,13 +19,15 @@ PASSES_SECONDS = 0 if TINY else 3
 
 
 class Rig:
-    def __init__(self, program: Path, home: Path, address: str, model_url: str) -> None:
+    def __init__(self, program: Path, home: Path, address: str, model_url: str, is_released: bool = False) -> None:
         self.program, self.home, self.address, self.model_url = program, home, address, model_url
         self.data = home / ".souveraine"
         self.port = chat.free_port()
         self.client = bus.Client(address)
         self.words = Words("calls")
         self.written = 0
+        # The unit of the last release sets none.
+        self.unit_variables = {} if is_released else process.unit_variables()
         self.variables = {
             "HOME": str(home),
             "XDG_RUNTIME_DIR": str(home),
@@ -60,7 +62,8 @@ class Rig:
         with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
             manager.bind("")
             watchdog = {"NOTIFY_SOCKET": "@" + manager.getsockname()[1:].decode(), "WATCHDOG_USEC": "120000000"}
-            with process.serving([self.program, "server"], self.variables | watchdog | more, self.is_ready) as started:
+            variables = self.variables | self.unit_variables | watchdog | more
+            with process.serving([self.program, "server"], variables, self.is_ready) as started:
                 yield started
 
     def is_ready(self) -> bool:
@@ -123,11 +126,11 @@ class Rig:
 
 
 @contextmanager
-def new_agent(program: Path, home: Path, model_url: str) -> Iterator[Rig]:
+def new_agent(program: Path, home: Path, model_url: str, is_released: bool) -> Iterator[Rig]:
     """The service has made its first agent, and is stopped."""
     home.mkdir(parents=True)
     with bus.private(home) as address:
-        rig = Rig(program, home, address, model_url)
+        rig = Rig(program, home, address, model_url, is_released)
         rig.configure()
         with rig.serving():
             pass

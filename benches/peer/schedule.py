@@ -40,7 +40,7 @@ def idle(programs: list[tuple[Side, Callable[[], AbstractContextManager[int]]]],
 
 def time_fresh(aged: Aged) -> None:
     def agent(name: str) -> AbstractContextManager[Rig]:
-        return new_agent(aged.rig.program, aged.rig.home / name, aged.rig.model_url)
+        return new_agent(aged.rig.program, aged.rig.home / name, aged.rig.model_url, aged.is_released)
 
     note(f"{aged.side.name}: new agents")
     if aged.years == 1:

@@ -49,6 +49,18 @@ pub fn use_one_heap() {
     }
 }
 
+/// Keeps the unit's setting for malloc from child processes. glibc has read it by now, and takes it from nowhere else.
+/// Call it before any other thread exists.
+pub fn unset_unit_tunables() {
+    if std::env::var_os("GLIBC_TUNABLES").is_some_and(|value| value == "glibc.malloc.tcache_count=0") {
+        #[expect(unsafe_code)]
+        // SAFETY: no other thread exists that could read the environment.
+        unsafe {
+            std::env::remove_var("GLIBC_TUNABLES");
+        }
+    }
+}
+
 /// Returns freed memory to the system, which glibc does not do by itself. Call it when a blocking thread
 /// exits, ten seconds after its last work, since that costs no extra wake-up.
 pub fn release_memory() {

@@ -75,6 +75,7 @@ pub fn main() -> ExitCode {
         return code;
     }
     crate::base::process::use_one_heap();
+    crate::base::process::unset_unit_tunables();
     let args = Args::try_parse().unwrap_or_else(|error| {
         let words: Vec<_> = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
         tips::improve(error, &words).exit()

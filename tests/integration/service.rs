@@ -96,6 +96,19 @@ async fn a_config_that_hides_the_data_folder_exits_with_a_status_that_systemd_do
 }
 
 #[tokio::test]
+async fn a_child_inherits_the_users_setting_for_malloc_and_not_the_units() {
+    let unit = include_str!("../../systemd/souveraine.service");
+    let units = unit.lines().find_map(|line| line.strip_prefix("Environment=GLIBC_TUNABLES=")).unwrap();
+    for (set, inherited) in [(units, ""), ("glibc.malloc.perturb=0", "glibc.malloc.perturb=0")] {
+        let mut rig = Rig::new().await;
+        rig.variables.push(("GLIBC_TUNABLES", set.into()));
+        rig.install("git", "echo $GLIBC_TUNABLES > $HOME/inherited; exit 1");
+        rig.fails(&["memory", "sync", rig.path("remote.git").to_str().unwrap()]).await;
+        assert_eq!(rig.read("inherited").trim(), inherited);
+    }
+}
+
+#[tokio::test]
 async fn sighup_reloads_and_a_bad_reload_keeps_the_old_config() {
     let (rig, mut server, _) = Rig::running().await;
     rig.configure("temperature = 0.5\ntemprature = 1");
