@@ -1,14 +1,12 @@
 //! Exports and imports a whole history in the format that `git bundle` writes and `git clone` reads.
 
-use std::io::Cursor;
 use std::path::Path;
 
 use git2::{Oid, Repository};
 
 use super::advance::OldHistory;
-use super::pack_writer::PackWriter;
 use super::repo::Repo;
-use super::{MemFs, walk};
+use super::{MemFs, pack};
 use crate::base::protocol::{Error, Result};
 use crate::base::sync::blocking;
 
@@ -20,9 +18,7 @@ pub fn bundle(dir: &Path, tip: Option<Oid>) -> Result<Option<Vec<u8>>> {
     let git = Repository::open(dir)?;
     let tip = if tip.is_some() { tip } else { super::repo::tip(&git)? };
     let Some(tip) = tip else { return Ok(None) };
-    let mut pack = PackWriter::new(Cursor::new(Vec::new()))?;
-    walk::pack(&git, &[tip], &mut pack)?;
-    let pack = pack.finish()?.into_inner();
+    let pack = pack::whole(&git, tip)?;
     Ok(Some([format!("{SIGNATURE}{tip} HEAD\n{tip} refs/heads/main\n\n").as_bytes(), &pack].concat()))
 }
 
