@@ -9,7 +9,6 @@ use super::remote::{self, Branches, Remote, SHARED};
 use super::{Continuity, quiesce};
 use crate::base::protocol::{Error, Result, SyncOptions, Synced, UnknownSigner};
 use crate::base::scrub::Scrub;
-use crate::base::sync::blocking;
 use crate::base::{identity, text};
 use crate::mind::agent::Agent;
 use crate::store::memfs::{Manifest, RepoKind, Store};
@@ -33,6 +32,9 @@ struct SyncRun<'a> {
     agent: &'a Agent,
     remote: Remote,
     options: &'a SyncOptions,
+    /// Whether the remote must hold this agent already. Any other must then not be saved, or a later sync would
+    /// send it memory unencrypted.
+    needs_manifest: bool,
     report: Synced,
 }
 
@@ -55,22 +57,15 @@ impl Continuity {
         branches: &Branches,
         options: &SyncOptions,
     ) -> Result<Synced> {
-        let (mut run, tips) = (SyncRun::new(self, agent, remote, options), remote::tips(branches));
-        run.fetch(tips).await?;
-        // Any other remote must not be saved, or a later sync would send it memory unencrypted. Nor may its
-        // branch be replaced.
-        let dir = run.dir(RepoKind::Main);
-        if blocking(move || Manifest::at(&dir, tips[0]?)).await.is_none() {
-            return Err(Error::Conflict(NOT_AN_AGENT.into()));
-        }
-        run.receive(tips).await.map(|()| run.report)
+        let mut run = SyncRun { needs_manifest: true, ..SyncRun::new(self, agent, remote, options) };
+        run.receive(remote::tips(branches)).await.map(|()| run.report)
     }
 }
 
 impl<'a> SyncRun<'a> {
     fn new(continuity: &'a Continuity, agent: &'a Agent, remote: Remote, options: &'a SyncOptions) -> Self {
         let report = Synced { remote: remote::without_credentials(&remote.url), ..Synced::default() };
-        Self { continuity, agent, remote, options, report }
+        Self { continuity, agent, remote, options, needs_manifest: false, report }
     }
 
     async fn run(mut self, mut tips: Tips) -> Result<Synced> {
@@ -96,12 +91,13 @@ impl<'a> SyncRun<'a> {
         self.fetch(tips).await?;
         let manifest = Manifest { id: self.agent.id.clone(), name: self.agent.profile().name };
         let url = self.remote.url.clone();
-        let accept = self.options.accept.clone();
+        let (accept, needs_manifest) = (self.options.accept.clone(), self.needs_manifest);
         self.report.waiting = self
             .agent
             .memory
             .with(move |store| {
-                save_remote(store, &manifest, &url, tips[0])?;
+                check_owner(store, &manifest, tips[0], needs_manifest)?;
+                save_remote(store, &manifest, &url)?;
                 withhold_from_new_remote(store, tips)?;
                 accept_signers(store, tips, &accept)
             })
@@ -191,17 +187,20 @@ fn branches(tips: Tips) -> impl Iterator<Item = (RepoKind, Oid)> {
     SHARED.into_iter().zip(tips).filter_map(|((repo_kind, _), tip)| Some((repo_kind, tip?)))
 }
 
-/// Saves `url` as this agent's remote, unless that remote holds another agent.
-fn save_remote(store: &mut Store, ours: &Manifest, url: &str, tip: Option<Oid>) -> Result<()> {
-    let repo = store.repo(RepoKind::Main);
-    if let Some(other) =
-        tip.and_then(|tip| Manifest::at(repo.dir(), tip)).filter(|theirs| theirs.id != ours.id)
-    {
-        let name = text::headline(&other.name, 64);
-        return Err(Error::Conflict(format!(
-            "that remote holds another agent, {name}; `agent clone` brings it here"
-        )));
+/// Fails if the remote holds another agent, or holds none and `needs_manifest`.
+fn check_owner(store: &Store, ours: &Manifest, tip: Option<Oid>, needs_manifest: bool) -> Result<()> {
+    match tip.and_then(|tip| Manifest::at(store.dir(), tip)) {
+        Some(other) if other.id != ours.id => Err(Error::Conflict(format!(
+            "that remote holds another agent, {}; `agent clone` brings it here",
+            text::headline(&other.name, 64)
+        ))),
+        None if needs_manifest => Err(Error::Conflict(NOT_AN_AGENT.into())),
+        _ => Ok(()),
     }
+}
+
+fn save_remote(store: &mut Store, ours: &Manifest, url: &str) -> Result<()> {
+    let repo = store.repo(RepoKind::Main);
     repo.set_remote(url)?;
     if repo.manifest().is_none() {
         repo.set_manifest(ours)?;
