@@ -176,6 +176,17 @@ impl Bifrost {
         model::is_free(id, server.catalogue.known(id).unwrap_or_default(), prices)
     }
 
+    /// Whether the config has prices for the model of this name.
+    pub fn has_prices(&self, name: &str) -> bool {
+        let routes = self.routes.locked();
+        routes.prices(name, routes.pick(Some(name)).1.unwrap_or_default()).is_some()
+    }
+
+    /// Returns the error in the config that stands in the way of this model, if there is one.
+    pub fn config_error(&self, name: &str) -> Option<Error> {
+        self.routes.locked().settings.require_model(Some(name)).err().as_ref().map(Error::of_config)
+    }
+
     /// Looks up every API key once, so that the mask can redact them before a message is recorded.
     pub async fn learn_keys(&self) {
         let routes = self.routes.locked().clone();

@@ -119,7 +119,7 @@ impl Service {
         ));
         tidy(&base.folder);
 
-        let budget = Arc::new(Budget::new(bifrost.meter().clone(), base.clone()));
+        let budget = Arc::new(Budget::new(bifrost.clone(), base.clone()));
         let tools = Arc::new(ToolServices {
             dispatcher: dispatcher.clone(),
             body: body.clone(),

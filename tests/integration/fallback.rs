@@ -74,3 +74,12 @@ async fn an_app_is_told_in_the_reply_and_a_gateways_outage_changes_no_dialect() 
     assert_has(reply["choices"][0]["message"]["content"].as_str().unwrap(), "so spare:small takes over");
     assert!(rig.model.requests_at(MESSAGES_ROUTE).is_empty());
 }
+
+#[tokio::test]
+async fn a_fallback_that_the_same_error_in_the_config_stops_is_not_announced() {
+    let (rig, spare) = with_spare("[spending]\ndaily_limit = \"lots\"").await;
+    let refusal = rig.fails(&["ask", "hello"]).await;
+    assert_has(&refusal, "so local:missing takes over");
+    assert_lacks(&refusal, "spare:small");
+    assert!(spare.all_requests().is_empty());
+}

@@ -127,6 +127,14 @@ async fn a_limit_that_cannot_count_a_model_says_so() {
 }
 
 #[tokio::test]
+async fn the_prices_of_a_model_do_not_count_for_another_whose_name_ends_in_its_name() {
+    let rig = Rig::new().await;
+    rig.configure("[spending]\ndaily_limit = 1\n[prices.latest]\ninput = 1\noutput = 1");
+    rig.ok(&["ask", "--model", "qwen3:latest", "hello"]).await;
+    assert_has(&rig.ok(&["status"]).await, "spending.daily_limit cannot count qwen3:latest");
+}
+
+#[tokio::test]
 async fn the_last_request_is_shown_as_it_was_sent_without_its_key() {
     let rig = Rig::new().await;
     rig.configure("api_key = \"sk-0123456789\"");

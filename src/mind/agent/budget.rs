@@ -6,13 +6,13 @@ use std::sync::Arc;
 use crate::base::Base;
 use crate::base::protocol::Purpose;
 use crate::base::text;
-use crate::bifrost::Meter;
+use crate::bifrost::Bifrost;
 
 /// Background work stops at this share of the limit in money, which leaves the rest for conversations.
 const BACKGROUND_SHARE: f64 = 0.8;
 
 pub struct Budget {
-    meter: Arc<Meter>,
+    bifrost: Arc<Bifrost>,
     base: Base,
 }
 
@@ -23,13 +23,13 @@ pub struct Overrun {
 }
 
 impl Budget {
-    pub fn new(meter: Arc<Meter>, base: Base) -> Self {
-        Self { meter, base }
+    pub fn new(bifrost: Arc<Bifrost>, base: Base) -> Self {
+        Self { bifrost, base }
     }
 
     /// Returns today's tokens by purpose.
     pub async fn tokens_today(&self) -> BTreeMap<Purpose, u64> {
-        self.meter.today().await.tokens
+        self.bifrost.meter().today().await.tokens
     }
 
     /// Whether background work has used up today's tokens.
@@ -43,36 +43,27 @@ impl Budget {
     /// Whether today's cost is so near the limit that background work may spend no more.
     pub async fn has_no_background_money(&self) -> bool {
         let Some(limit) = self.daily_limit() else { return false };
-        self.meter.today().await.known_cost() >= limit * BACKGROUND_SHARE
+        self.bifrost.meter().today().await.known_cost() >= limit * BACKGROUND_SHARE
     }
 
     pub(super) async fn overrun(&self) -> Option<Overrun> {
         let limit = self.daily_limit()?;
-        let today = self.meter.today().await;
+        let today = self.bifrost.meter().today().await;
         let cost = today.known_cost();
         (cost >= limit.max(today.allowance)).then_some(Overrun { cost, limit })
     }
 
     /// Allows as much again as the daily limit, for today.
     pub(super) async fn extend(&self, Overrun { cost, limit }: &Overrun) {
-        self.meter.allow(cost + limit).await;
+        self.bifrost.meter().allow(cost + limit).await;
     }
 
     /// Returns a warning if the limit misses today's requests to a model that still has no prices.
     pub async fn warning(&self) -> Option<String> {
         self.daily_limit()?;
-        let rows = self.meter.today().await.rows.into_iter();
-        let settings = self.base.settings();
-        let has_prices = |model: &str| {
-            let id = model.split_once(':').map_or(model, |(_, id)| id);
-            settings
-                .config
-                .prices
-                .keys()
-                .any(|name| [model, id].iter().any(|it| name.eq_ignore_ascii_case(it)))
-        };
+        let rows = self.bifrost.meter().today().await.rows.into_iter();
         let uncounted = rows.filter(|row| row.total.cost.is_none()).map(|row| row.model);
-        let unpriced: BTreeSet<_> = uncounted.filter(|model| !has_prices(model)).collect();
+        let unpriced: BTreeSet<_> = uncounted.filter(|model| !self.bifrost.has_prices(model)).collect();
         (!unpriced.is_empty()).then(|| {
             format!("spending.daily_limit cannot count {}: add [prices] to the config", text::list(unpriced))
         })

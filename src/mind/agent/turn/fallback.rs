@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::Turn;
 use crate::base::config::Provider;
-use crate::bifrost::{Error, Retries};
+use crate::bifrost::{Bifrost, Error, Retries};
 
 /// The retry limit for failures that occur before the model, and so its own limit, is known.
 const RETRIES_WITHOUT_MODEL: u32 = 2;
@@ -43,6 +43,11 @@ impl Fallbacks {
             for_outages: for_outages.cloned().collect(),
             for_pictures: config.vision_model.clone().filter(|_| applies),
         }
+    }
+
+    /// Drops the models that one error in the config keeps from working, if `error` is that one.
+    pub fn drop_those_with(&mut self, error: &Error, bifrost: &Bifrost) {
+        self.for_outages.retain(|name| bifrost.config_error(name).as_ref() != Some(error));
     }
 
     pub fn is_last_model(&self) -> bool {

@@ -121,7 +121,10 @@ impl<'a> Steps<'a> {
         let turn = self.turn;
         let model = match self.choose_model(state).await? {
             Ok(model) => model,
-            Err(error) => return Ok(Err(error)),
+            Err(error) => {
+                self.fallbacks.drop_those_with(&error, &self.services.bifrost);
+                return Ok(Err(error));
+            }
         };
         state.failures.model = Some(model.name.clone());
         state.failures.retries.get_or_insert_with(|| Retries::new(model.endpoint.max_retries()));
