@@ -119,6 +119,7 @@ fn an_unquoted_time_never_loses_its_end_to_the_text() {
         "at 9 pay rent monthly",
         "at 9 pay rent monthly to the landlord",
         "at 7pm bins weekly",
+        "friday at 9 renew the passport annually",
         "friday at 9 descale the kettle quarterly",
     ] {
         let words: Vec<_> = typed.split(' ').map(str::to_owned).collect();

@@ -4,17 +4,26 @@ use jiff::ZonedDateTime;
 
 use super::{day, daytime, misspelt, phrase, span};
 
-/// Words that always continue a time phrase.
+/// With `REPEATS`, the words that always continue a time phrase.
 #[rustfmt::skip]
-pub const TIME_WORDS: &[&str] = &[
+const TIME_WORDS: &[&str] = &[
     "every", "each", "except", "excluding", "until", "till", "til", "starting", "beginning", "whenever", "unless",
-    "hourly", "daily", "nightly", "weekly", "biweekly", "fortnightly", "monthly", "quarterly", "yearly", "annually",
     "today", "tomorrow", "tonight", "noon", "midnight", "am", "pm", "a.m.", "p.m.", "o'clock", "twice",
     "everyday", "tmrw", "tmr", "weeknights",
 ];
 /// Words that make a time repeat by themselves.
-const REPEATS: [&str; 9] =
-    ["hourly", "daily", "nightly", "weekly", "biweekly", "fortnightly", "monthly", "quarterly", "yearly"];
+const REPEATS: [&str; 10] = [
+    "hourly",
+    "daily",
+    "nightly",
+    "weekly",
+    "biweekly",
+    "fortnightly",
+    "monthly",
+    "quarterly",
+    "yearly",
+    "annually",
+];
 /// Words that continue a time phrase if more time words follow them.
 #[rustfmt::skip]
 pub const JOINING_WORDS: &[&str] = &[
@@ -42,6 +51,10 @@ const ZONES: &[&str] = &[
     "eastern", "pacific",
 ];
 
+pub fn is_time_word(word: &str) -> bool {
+    TIME_WORDS.contains(&word) || REPEATS.contains(&word)
+}
+
 /// Whether these words, which follow a time, could continue it.
 pub fn continues_time(words: &[&str]) -> bool {
     let joined = words.iter().take_while(|word| JOINING_WORDS.contains(word)).count();
@@ -51,7 +64,7 @@ pub fn continues_time(words: &[&str]) -> bool {
     let is_date = |a: &str, b: &str| day::month_and_day(a, b).is_some();
     match words[joined..] {
         [] => false,
-        [word, ..] if TIME_WORDS.contains(&word) || is_weekday(word) || is_zone(word) => true,
+        [word, ..] if is_time_word(word) || is_weekday(word) || is_zone(word) => true,
         [word, ..] if misspelt::correction(word).is_some() => true,
         [a, b, ..] if is_date(a, b) => true,
         [a, "of", b, ..] if is_date(a, b) => true,

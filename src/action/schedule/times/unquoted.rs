@@ -4,7 +4,8 @@
 use jiff::ZonedDateTime;
 
 use super::clues::{
-    self, Gaps, JOINING_WORDS, TIME_WORDS, continues_time, is_number, is_zone, names_hour, starts_with_digit,
+    self, Gaps, JOINING_WORDS, continues_time, is_number, is_time_word, is_zone, names_hour,
+    starts_with_digit,
 };
 use super::watch::Watch;
 use super::when::When;
@@ -106,7 +107,7 @@ fn time_at_end(
         let when = phrase::parse(&typed[*start..].join(" "), now);
         match words[*start..] {
             // "Room 5" and "walk for 30 minutes" name no time, and "call back" no event.
-            [word] if is_number(word) || may_begin_a_text(word) && !TIME_WORDS.contains(&word) => false,
+            [word] if is_number(word) || may_begin_a_text(word) && !is_time_word(word) => false,
             ["the" | "of" | "me", ..] => false,
             _ if is_before_event(&when) => true,
             [first, ..] if when.as_ref().is_ok_and(When::is_event) => {

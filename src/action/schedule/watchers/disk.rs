@@ -16,7 +16,7 @@ pub async fn watch(watcher: &Watcher, path: &str, percent: u8) -> Failure {
     let mut timer = Timer::every(POLL_INTERVAL).map_err(describe)?;
     let mut is_full = false;
     loop {
-        let folder = watcher.expand(path)?;
+        let folder = watcher.sources.expand(path)?;
         let level = blocking(move || disks::usage(&folder)).await.map_err(describe)?.percent;
         is_full = level + if is_full { RECOVERY } else { 0 } >= percent.into();
         watcher

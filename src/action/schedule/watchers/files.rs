@@ -47,7 +47,7 @@ struct Pattern {
 
 pub async fn watch(watcher: &Watcher, pattern: &str, change: FileChange) -> Failure {
     let describe = |error: io::Error| format!("{pattern} cannot be watched: {error}");
-    let path = watcher.expand(pattern)?;
+    let path = watcher.sources.expand(pattern)?;
     let folders = watcher.shared.folders.get_or_try_init(async || Folders::open()).await.map_err(describe)?;
     let mut events = folders.events.subscribe();
     loop {

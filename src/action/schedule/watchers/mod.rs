@@ -10,6 +10,7 @@ mod process;
 mod unit;
 
 use std::convert::Infallible;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -65,6 +66,16 @@ pub struct Sources {
     pub calendars: Arc<Calendars>,
     /// Whether a reminder may wake the device.
     pub wakes_device: bool,
+}
+
+impl Sources {
+    fn expand(&self, path: &str) -> Result<PathBuf, String> {
+        self.base
+            .settings()
+            .environment
+            .expand(path.as_ref(), "/".as_ref())
+            .map_err(|error| error.to_string())
+    }
 }
 
 struct Watcher {
@@ -130,8 +141,7 @@ pub async fn check(sources: &Sources, job: &Job) -> Result<Vec<Fact>, String> {
 /// Says why a new job may not run as soon as the user expects, given the facts that `check` has found.
 pub async fn caveat(sources: &Sources, job: &Job, facts: &[Fact]) -> Option<String> {
     if let When::Watching { watch: Watch::Files { pattern, change }, .. } = &job.when {
-        let path = sources.base.settings().environment.expand(pattern.as_ref(), "/".as_ref()).ok()?;
-        let folder = path.parent()?.to_owned();
+        let folder = sources.expand(pattern).ok()?.parent()?.to_owned();
         let missing = blocking(move || (!folder.is_dir()).then_some(folder)).await;
         // Each file that is there has changed at some time, which is no news.
         if missing.is_some() || *change == FileChange::Changes {
@@ -172,15 +182,6 @@ impl Watcher {
 
     fn send(&self, facts: Result<Vec<Fact>, String>) {
         let _ = self.reports.send(Report { job: self.job.id(), phrase: self.job.phrase.clone(), facts });
-    }
-
-    fn expand(&self, path: &str) -> Result<std::path::PathBuf, String> {
-        self.sources
-            .base
-            .settings()
-            .environment
-            .expand(path.as_ref(), "/".as_ref())
-            .map_err(|error| error.to_string())
     }
 
     async fn bus(&self, is_of_system: bool) -> Result<Connection, SourceError> {
