@@ -52,7 +52,8 @@
     <!--
      The schedules, the soonest first: name, when, text and file (s); kind (s: reminder, heartbeat,
      rule or undo); repeats, until_done and held (b); perhaps until and expires (s) and allows (as); and next (s, a time)
-     unless it waits for an event. Then what is wrong with each other file.
+     unless it waits for an event. A heartbeat that skips runs while the user is away has backed_off (b).
+     Then what is wrong with the files.
      -->
     <method name="List">
       <arg name="schedules" type="aa{sv}" direction="out"/>

@@ -193,6 +193,8 @@ fn row(job: &ScheduleInfo) -> [String; 4] {
     let phrase = job.when.parse().map_or_else(|_| job.when.clone(), local_time);
     let when = if job.held {
         format!("held: {phrase}")
+    } else if job.backed_off {
+        format!("{phrase}, but it skips runs until you are back")
     } else {
         match job.next.map(local_time) {
             Some(next) if job.repeats => format!("{next}, {phrase}"),

@@ -127,3 +127,19 @@ async fn a_heartbeat_of_an_agent_that_has_them_switched_off_says_so() {
     let trial = rig.run(&["schedule", "try", "backup"]).await;
     assert_has(&(trial.out + &trial.err), "turned off for this agent");
 }
+
+#[tokio::test]
+async fn the_list_says_of_a_heartbeat_that_it_has_backed_off_until_the_owner_is_back() {
+    let rig = Rig::new().await;
+    rig.ok(&["schedule", "heartbeat", "every hour", "Check the backup"]).await;
+    let (job, agent) = (rig.json(&["schedule", "list"]).await[0].clone(), rig.json(&["agent", "show"]).await);
+    let beats =
+        json!({job["name"].as_str().unwrap(): {"file": job["file"], "repeats": true, "is_resting": true}});
+    rig.write(
+        ".souveraine/state/passes.json",
+        json!({agent["id"].as_str().unwrap(): {"beats": beats}}).to_string(),
+    );
+    assert_has(&rig.ok(&["schedule", "list"]).await, "  every hour, but it skips runs until you are back");
+    rig.ok(&["ask", "I am back"]).await;
+    assert_lacks(&rig.ok(&["schedule", "list"]).await, "skips runs");
+}

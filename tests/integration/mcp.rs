@@ -70,6 +70,24 @@ async fn a_server_that_hangs_is_killed_and_one_that_is_missing_is_named() {
 }
 
 #[tokio::test]
+async fn a_server_that_ends_in_the_middle_of_a_call_is_quoted() {
+    let rig = Rig::new().await;
+    // It passes on the lines of the handshake, and ends at the first request.
+    let until_request =
+        r#"while read -r line; do case $line in *tools/list*) break;; esac; printf '%s\n' "$line"; done"#;
+    let run = format!("SOUVERAINE_DATA_DIR=$HOME/other {PROGRAM} mcp");
+    install_server(&rig, "");
+    rig.install("wrapper", &format!("{until_request} | {run}\necho out of memory >&2"));
+    let refusal = rig.call("mcp", json!({"command": "list", "server": "other"})).await.unwrap_err();
+    assert_has(&refusal, "it ended before it answered. Its last message was: out of memory");
+
+    rig.install("wrapper", &format!("echo about another call >&2\n{until_request} | {run}"));
+    let refusal = rig.call("mcp", json!({"command": "list", "server": "other"})).await.unwrap_err();
+    assert_has(&refusal, "it ended before it answered");
+    assert_lacks(&refusal, "another call");
+}
+
+#[tokio::test]
 async fn a_session_has_its_tokens_scopes_and_ends_with_it() {
     let (mut rig, _server, _) = Rig::running().await;
     let _dock = Dock::register(&rig).await.unwrap();
@@ -108,4 +126,28 @@ async fn a_session_of_a_deleted_agent_does_not_keep_it_from_being_restored() {
     assert_has(&session.call("ask", json!({"text": "hello"})).await.unwrap_err(), "has been deleted");
     rig.ok(&["agent", "restore", "Second"]).await;
     rig.ok(&["ask", "--agent", "Second", "hello"]).await;
+}
+
+#[tokio::test]
+async fn a_write_that_waited_for_consent_does_not_bring_back_the_folder_of_a_deleted_agent() {
+    let rig = Rig::new().await;
+    rig.configure("[policy]\n\"memory.write\" = \"ask\"");
+    let _server = rig.start().await;
+    let mut client = rig.client().await;
+    let id = rig.json(&["agent", "create", "Second"]).await["id"].as_str().unwrap().to_owned();
+    let mut session = Mcp::start(&rig, &["--agent", "Second", "--scope", "memory_write"]).await;
+    let write =
+        session.call("memory", json!({"command": "write", "path": "notes/kiln", "content": "Cone 6"}));
+    let owner = async {
+        let request = loop {
+            client.changed("Pending").await;
+            if let Some(request) = rig.json(&["consent", "list"]).await.get(0) {
+                break request.clone();
+            }
+        };
+        rig.ok(&["agent", "delete", "Second", "--yes"]).await;
+        rig.ok(&["consent", "allow", request["id"].as_str().unwrap()]).await;
+    };
+    assert_has(&tokio::join!(write, owner).0.unwrap_err(), "has been deleted");
+    assert!(!rig.path(&format!(".souveraine/agents/{id}")).exists());
 }

@@ -221,3 +221,20 @@ async fn a_time_is_read_whole_or_nothing_is_set() {
         rig.ok(&["schedule", "cancel", "pills"]).await;
     }
 }
+
+#[tokio::test]
+async fn a_file_that_will_not_do_what_it_seems_to_say_is_reported() {
+    let rig = Rig::new().await;
+    let dir = rig.memory_dir().await.with_file_name("schedules");
+    std::fs::create_dir_all(&dir).unwrap();
+    for (name, key) in
+        [("bins.md", "untill_done"), ("pills.md", "Until-Done"), ("rent.md", "tags"), ("tea.TXT", "tags")]
+    {
+        std::fs::write(dir.join(name), format!("---\nwhen: 2093-03-01 8:00\n{key}: true\n---\nText\n"))
+            .unwrap();
+    }
+    let run = rig.run(&["schedule", "list"]).await;
+    assert_has(&run.err, "bins.md: unknown key untill_done, which has no effect; did you mean until_done?");
+    assert_has(&run.err, "tea.TXT: it never runs, since its name does not end in .md");
+    assert_eq!((run.err.lines().count(), run.out.lines().count()), (2, 3), "{run:?}");
+}

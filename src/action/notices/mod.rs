@@ -192,6 +192,7 @@ impl Notices {
             expires: None,
             file: String::new(),
             held: false,
+            backed_off: false,
             allows: Vec::new(),
             provenance: notice.provenance.clone(),
         };

@@ -182,6 +182,7 @@ impl Schedules {
         let phrase = when.stored(typed, now);
         let name = text::slug(&text);
         Ok(Job {
+            warning: None,
             agent: agent.to_owned(),
             file: self.base.folder.schedules(agent).join(format!("{name}.md")),
             written: now.timestamp(),

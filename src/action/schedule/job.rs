@@ -13,11 +13,20 @@ use super::{allowance, rule};
 use crate::base::protocol::{
     ActionId, AgentId, Allowance, Provenance, ScheduleInfo, ScheduleKind, from_wire_name, wire_name,
 };
-use crate::store::memfs::Document;
+use crate::base::text;
+use crate::store::memfs::{Document, same_key};
 
 pub const MAX_TEXT_BYTES: usize = 4096;
 pub const SUBCONSCIOUS_HEARTBEAT: Task = Task::Heartbeat { by_subconscious: true };
 const MAX_FILE_BYTES: u64 = 64 * 1024;
+#[rustfmt::skip]
+const KEYS: [&str; 14] = [
+    "kind", "when", "until", "until_done", "brief", "by", "armed", "missed", "expires", "private", "outside",
+    "hosts", "commands", "tools",
+];
+/// The keys that people and their editors put into any note, and expect nothing of.
+const NOTE_KEYS: [&str; 8] =
+    ["description", "title", "name", "tags", "aliases", "created", "updated", "modified"];
 
 #[derive(Debug, Clone)]
 pub struct Job {
@@ -42,6 +51,8 @@ pub struct Job {
     pub provenance: Provenance,
     /// What a heartbeat may use without asking.
     pub allowance: Allowance,
+    /// Why the job may not do what its file seems to say.
+    pub warning: Option<String>,
 }
 
 /// What a job does with its text.
@@ -123,7 +134,7 @@ impl Job {
         if !metadata.is_file() || metadata.len() > MAX_FILE_BYTES {
             return Err("it is not a plain file of at most 64 KiB".into());
         }
-        let source = std::fs::read(file).and_then(|bytes| crate::base::text::decode(&bytes));
+        let source = std::fs::read(file).and_then(|bytes| text::decode(&bytes));
         let document = Document::parse(&source.map_err(|error| error.to_string())?);
         let written =
             metadata.modified().ok().and_then(|time| Timestamp::try_from(time).ok()).unwrap_or_default();
@@ -146,6 +157,7 @@ impl Job {
             expires: expires.transpose()?,
             provenance: provenance(&document)?,
             allowance: allowance::read(&document)?,
+            warning: unknown_key(&document),
             task,
             written: written.timestamp(),
             saved,
@@ -247,6 +259,7 @@ impl Job {
             expires: self.expires,
             file: self.file.display().to_string(),
             held: false,
+            backed_off: false,
             allows: self.allowance.phrases(),
             provenance: self.provenance.clone(),
             next,
@@ -260,6 +273,13 @@ pub fn checked_text(text: &str) -> Result<String, String> {
         long if long.len() > MAX_TEXT_BYTES => Err("its text is over 4 KiB".into()),
         text => Ok(text.to_owned()),
     }
+}
+
+fn unknown_key(document: &Document) -> Option<String> {
+    let is_known = |key: &str| KEYS.iter().chain(&NOTE_KEYS).any(|known| same_key(known, key));
+    let key = document.keys().find(|key| !is_known(key))?;
+    let hint = text::nearest(key, KEYS).map(|nearest| format!("; did you mean {nearest}?"));
+    Some(format!("unknown key {}, which has no effect{}", text::headline(key, 60), hint.unwrap_or_default()))
 }
 
 fn provenance(document: &Document) -> Result<Provenance, String> {

@@ -77,6 +77,8 @@ pub struct Schedules {
 struct JobFiles {
     jobs: Vec<Job>,
     broken: Vec<(PathBuf, String)>,
+    /// The text files that are no jobs, only because of their names.
+    misnamed: Vec<PathBuf>,
 }
 
 impl Schedules {
@@ -105,7 +107,7 @@ impl Schedules {
 
     /// Returns an agent's jobs and unfinished reminders, soonest first, and the problems with its job files.
     pub async fn list(&self, agent: &AgentId) -> (Vec<ScheduleInfo>, Vec<String>) {
-        let JobFiles { jobs, mut broken } = self.job_files(agent).await;
+        let JobFiles { jobs, mut broken, misnamed } = self.job_files(agent).await;
         let now = self.base.clock.now();
         let mut faults = Vec::new();
         let run_log =
@@ -117,6 +119,12 @@ impl Schedules {
         broken.extend(
             jobs.iter()
                 .filter_map(|job| Some((job.file.clone(), self.unwatched.locked().get(&job.id())?.clone()))),
+        );
+        broken.extend(jobs.iter().filter_map(|job| Some((job.file.clone(), job.warning.clone()?))));
+        broken.extend(
+            misnamed
+                .into_iter()
+                .map(|file| (file, "it never runs, since its name does not end in .md".into())),
         );
         let active = jobs.iter().filter(|job| run_log.kept_until(job).is_none());
         let mut jobs: Vec<_> = active.map(|job| job.describe(run_log.next(job, &now), &now)).collect();
@@ -213,10 +221,14 @@ impl JobFiles {
     fn with_folder(mut self, agent: &AgentId, dir: &Path, zone: &jiff::tz::TimeZone) -> Self {
         let files =
             disk::children(dir).inspect_err(|error| self.broken.push((dir.to_owned(), error.to_string())));
-        for file in files.unwrap_or_default().into_iter().filter(|file| disk::is_visible_with(file, "md")) {
-            match Job::read(agent, &file, zone) {
-                Ok(job) => self.jobs.push(job),
-                Err(why) => self.broken.push((file, why)),
+        for file in files.unwrap_or_default() {
+            if disk::is_visible_with(&file, "md") {
+                match Job::read(agent, &file, zone) {
+                    Ok(job) => self.jobs.push(job),
+                    Err(why) => self.broken.push((file, why)),
+                }
+            } else if ["txt", "markdown"].iter().any(|end| disk::is_visible_with(&file, end)) {
+                self.misnamed.push(file);
             }
         }
         self

@@ -39,6 +39,7 @@ pub async fn export(
                 schedules,
                 dispatcher: dispatcher(),
                 agents: service.agents.clone(),
+                consciousness: service.consciousness.clone(),
                 agent: agent.id.clone(),
             },
         )

@@ -12,11 +12,13 @@ use crate::action::schedule::{NewJob, Schedules, Task};
 use crate::action::{Dispatcher, Request};
 use crate::base::protocol::{AgentId, Allowance, Caller, Pass, ScheduleInfo};
 use crate::mind::agent::AgentRegistry;
+use crate::mind::consciousness::Consciousness;
 
 pub struct Schedule1 {
     pub schedules: Arc<Schedules>,
     pub dispatcher: Arc<Dispatcher>,
     pub agents: Arc<AgentRegistry>,
+    pub consciousness: Arc<Consciousness>,
     pub agent: AgentId,
 }
 
@@ -95,10 +97,14 @@ impl Schedule1 {
 
     /// The schedules, the soonest first: name, when, text and file (s); kind (s: reminder, heartbeat,
     /// rule or undo); repeats, until_done and held (b); perhaps until and expires (s) and allows (as); and next (s, a time)
-    /// unless it waits for an event. Then what is wrong with each other file.
+    /// unless it waits for an event. A heartbeat that skips runs while the user is away has backed_off (b).
+    /// Then what is wrong with the files.
     #[zbus(out_args("schedules", "faults"))]
     async fn list(&self) -> (Vec<Dict<ScheduleInfo>>, Vec<String>) {
-        let (jobs, faults) = self.schedules.list(&self.agent).await;
+        let (mut jobs, faults) = self.schedules.list(&self.agent).await;
+        if let Ok(agent) = self.agents.find(&self.agent) {
+            self.consciousness.mark_backed_off(&agent, &mut jobs).await;
+        }
         (jobs.into_iter().map(Dict).collect(), faults.iter().map(without_nul).collect())
     }
 

@@ -100,7 +100,7 @@ impl Session {
     }
 
     pub(super) async fn call(&self, name: &str, arguments: Object) -> Result<String> {
-        // A write would create the folders that `agent restore` needs to be free.
+        // A session outlives its agent, and a new conversation would take the folder that `agent restore` needs.
         if self.agent.turns.is_retired() {
             return Err(Error::NotFound("that agent has been deleted".into()));
         }

@@ -183,6 +183,7 @@ pub enum Stage {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a key that clients read")]
 pub struct ScheduleInfo {
     pub name: String,
     pub kind: ScheduleKind,
@@ -200,6 +201,9 @@ pub struct ScheduleInfo {
     /// Whether the schedule came with an imported agent, and waits for the owner's approval to run.
     #[serde(default)]
     pub held: bool,
+    /// Whether it is a heartbeat that skips runs while the user is away, perhaps the one at `next` too.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub backed_off: bool,
     /// What a heartbeat may do without asking, in words.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub allows: Vec<String>,

@@ -95,8 +95,8 @@ impl Backlog {
         !self.taken.is_subset(&before)
     }
 
-    pub fn unread_by(&self, pass: Pass) -> Vec<FinishedTurn> {
-        self.turns.iter().filter(|finished| finished.unread_by.contains(&pass)).cloned().collect()
+    pub fn unread_by(&self, pass: Pass) -> impl Iterator<Item = &FinishedTurn> {
+        self.turns.iter().filter(move |finished| finished.unread_by.contains(&pass))
     }
 
     pub fn mark_read(&mut self, pass: Pass, read: &[FinishedTurn]) {
@@ -128,7 +128,7 @@ mod tests {
         for (count, oldest) in [(500, 1), (501, 2)] {
             let mut backlog = Backlog::default();
             (1..=count).for_each(|number| backlog.push(ended(number), None));
-            assert_eq!(backlog.unread_by(Pass::Reflection), (oldest..=count).map(ended).collect::<Vec<_>>());
+            assert!(backlog.unread_by(Pass::Reflection).cloned().eq((oldest..=count).map(ended)));
         }
     }
 }

@@ -274,9 +274,10 @@ impl AgentRegistry {
         self.factory.services.bifrost.sent().clear().await?;
         agent.turns.retire().await;
         let factory = self.factory.clone();
-        let id = agent.id.clone();
+        let (id, memory) = (agent.id.clone(), agent.memory.clone());
         let (trash_path, cleared) = blocking(move || {
-            factory.base.folder.move_to_trash(&id).map(|trash_path| (trash_path, factory.recall.remove(&id)))
+            let moved = memory.delete(|| factory.base.folder.move_to_trash(&id));
+            moved.map(|trash_path| (trash_path, factory.recall.remove(&id)))
         })
         .await?;
         self.members.locked().deleted.push((agent.profile().created_at, agent.id.clone()));

@@ -81,7 +81,7 @@ impl PassHistory {
 
 /// Returns the time of the turn that made `pass` due, if it is due. Small talk waits for some other turn to do
 /// that, and is then read with it.
-pub fn due_since(pass: Pass, unread: &[FinishedTurn]) -> Option<Timestamp> {
+pub fn due_since<'a>(pass: Pass, unread: impl IntoIterator<Item = &'a FinishedTurn>) -> Option<Timestamp> {
     let mut messages = 0;
     let makes_due = |turn: &&FinishedTurn| {
         messages += turn.messages;
@@ -93,7 +93,7 @@ pub fn due_since(pass: Pass, unread: &[FinishedTurn]) -> Option<Timestamp> {
     };
     let counts =
         |turn: &&FinishedTurn| !turn.is_small_talk || (pass == Pass::Archivist && turn.reached_pressure);
-    unread.iter().filter(counts).find(makes_due).map(|turn| turn.time)
+    unread.into_iter().filter(counts).find(makes_due).map(|turn| turn.time)
 }
 
 /// Whether `pass` would wait on battery, for either of the reasons that `Conditions::delay_for` gives.

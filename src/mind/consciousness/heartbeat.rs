@@ -83,6 +83,12 @@ impl QueuedHeartbeat {
         self.is_resting && self.owners_turns == owners_turns
     }
 
+    /// Whether it rests, or will skip the occurrence at `next` unless the owner is back by then.
+    pub fn skips_runs(&self, next: Option<Timestamp>, owners_turns: u64) -> bool {
+        self.owners_turns == owners_turns
+            && (self.is_resting || next.is_some_and(|time| self.backoff_skips(time)))
+    }
+
     fn backoff_skips(&self, time: Timestamp) -> bool {
         let Some((first, last, runs)) = self.unseen else { return false };
         let Some(extra_runs) = runs.checked_sub(RUNS_BEFORE_BACKOFF) else { return false };
@@ -189,6 +195,16 @@ impl QueuedHeartbeat {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn after_two_runs_unseen_an_hourly_heartbeat_skips_runs_and_a_daily_one_does_not() {
+        let at = |hour: i64| Timestamp::from_second(hour * 3600).unwrap();
+        let mut heartbeat = QueuedHeartbeat::default();
+        heartbeat.mark_tried(None, at(1), true);
+        assert!(!heartbeat.skips_runs(Some(at(2)), 0));
+        heartbeat.mark_tried(None, at(2), true);
+        assert_eq!([3, 26].map(|next| heartbeat.skips_runs(Some(at(next)), 0)), [true, false]);
+    }
 
     #[test]
     fn an_event_during_a_run_gets_a_run_of_its_own_with_every_cause() {

@@ -27,7 +27,7 @@ use crate::action::schedule::{Delivery, Due, Schedules, Task};
 use crate::base::Base;
 use crate::base::nervous::{self, Event};
 use crate::base::persisted::Persisted;
-use crate::base::protocol::{AgentId, Pass, PassInfo, Urgency};
+use crate::base::protocol::{AgentId, Pass, PassInfo, ScheduleInfo, Urgency};
 use crate::base::scrub::Scrub;
 use crate::base::sync::Locked;
 use crate::device::body::Body;
@@ -182,6 +182,16 @@ impl Consciousness {
         Pass::ALL.into_iter().filter(|pass| self.running(&agent.id) != Some(*pass)).filter(waits).collect()
     }
 
+    /// Marks those of an agent's schedules that are heartbeats and skip runs until the owner is back.
+    pub async fn mark_backed_off(&self, agent: &Agent, schedules: &mut [ScheduleInfo]) {
+        let owners_turns = agent.backlog.read(|it| it.owners_turns).await;
+        let state = self.progress.read(|all| all.get(&agent.id).cloned()).await.unwrap_or_default();
+        for schedule in schedules {
+            let heartbeat = state.beats.get(&schedule.name);
+            schedule.backed_off = heartbeat.is_some_and(|it| it.skips_runs(schedule.next, owners_turns));
+        }
+    }
+
     #[cfg(test)]
     pub async fn is_at_rest(&self) -> bool {
         self.next_ready_pass().await.0.is_none() && self.running.locked().is_none()
@@ -215,14 +225,19 @@ impl Consciousness {
     }
 
     async fn pass_status(&self, agent: &Agent, pass: Pass) -> PassStatus {
-        let (unread, last_message, owners_turns) =
-            agent.backlog.read(|it| (it.unread_by(pass), it.last_message, it.owners_turns)).await;
+        let (turns_due_since, messages, last_message, owners_turns) = agent
+            .backlog
+            .read(|it| {
+                let messages: usize = it.unread_by(pass).map(|turn| turn.messages).sum();
+                (cadence::due_since(pass, it.unread_by(pass)), messages, it.last_message, it.owners_turns)
+            })
+            .await;
         let mut state = self.progress.read(|all| all.get(&agent.id).cloned()).await.unwrap_or_default();
         let history = state.passes.remove(&pass).unwrap_or_default();
         let enabled = agent.runs(pass);
         let heartbeats = || state.beats.values().filter(|_| pass == Pass::Heartbeat);
         let due_since = if enabled && !agent.turns.is_retired() {
-            cadence::due_since(pass, &unread).or(heartbeats().filter_map(|heartbeat| heartbeat.due).min())
+            turns_due_since.or(heartbeats().filter_map(|heartbeat| heartbeat.due).min())
         } else {
             None
         };
@@ -239,8 +254,7 @@ impl Consciousness {
             enabled,
             running: self.running(&agent.id) == Some(pass),
             last_success: history.last_success,
-            backlog: unread.iter().map(|turn| turn.messages).sum::<usize>()
-                + heartbeats().filter(|heartbeat| heartbeat.due.is_some()).count(),
+            backlog: messages + heartbeats().filter(|heartbeat| heartbeat.due.is_some()).count(),
             waiting: delay.as_ref().map(|delay| delay.reason.clone()).or(resting),
         };
         PassStatus { info, due_since, delay }

@@ -94,7 +94,7 @@ impl<'a> Run<'a> {
     async fn work(&mut self) -> Result<RunSummary> {
         let agent = self.agent;
         let pass = self.pass;
-        let unread = agent.backlog.read(|backlog| backlog.unread_by(pass)).await;
+        let unread: Vec<_> = agent.backlog.read(|backlog| backlog.unread_by(pass).cloned().collect()).await;
         // Check for input first, so that the local model is not started for nothing.
         if pass == Pass::Archivist
             && agent.memory.with(|store| archivist::gather(store, usize::MAX)).await?.is_none()

@@ -52,6 +52,7 @@ mod withhold;
 mod work_tree;
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 pub use bundle::{bundle, init_scratch};
@@ -59,6 +60,7 @@ pub use damaged_dir::reports as repair_reports;
 pub use document::Document;
 pub use folders::{INBOX, LEDGER, PRIVATE, TASKS};
 pub use forget::{InHistory, may_be_forgotten_whole};
+pub use frontmatter::same_key;
 use manifest::MANIFEST;
 pub use manifest::Manifest;
 pub use path::{MemPath, folder};
@@ -100,6 +102,8 @@ pub struct MemFs {
     signer: Signer,
     event_bus: EventBus,
     store: Arc<Mutex<Option<Store>>>,
+    /// It is set while the store is locked.
+    is_deleted: Arc<AtomicBool>,
     /// Tells maintenance that the store is in use.
     used: Arc<Notify>,
     /// This lock is held while objects are written without the store's own, as by `git repack`. A purge at the same
@@ -110,7 +114,15 @@ pub struct MemFs {
 impl MemFs {
     pub fn new(folder: &Folder, signer: Signer, event_bus: EventBus) -> Self {
         let dirs = RepoKind::ALL.map(|repo_kind| repo_kind.dir(folder, &signer.agent));
-        Self { dirs, signer, event_bus, store: Arc::default(), used: Arc::default(), packing: Arc::default() }
+        Self {
+            dirs,
+            signer,
+            event_bus,
+            store: Arc::default(),
+            is_deleted: Arc::default(),
+            used: Arc::default(),
+            packing: Arc::default(),
+        }
     }
 
     pub fn signer(&self) -> &Signer {
@@ -143,6 +155,16 @@ impl MemFs {
         result
     }
 
+    /// Has `remove` take the repositories away while nothing uses them, and then refuses all use. A write that was
+    /// waiting, as for consent, would otherwise create their folders again. Blocks on disk I/O.
+    pub fn delete<T>(&self, remove: impl FnOnce() -> std::io::Result<T>) -> std::io::Result<T> {
+        let mut slot = self.store.locked();
+        let removed = remove()?;
+        *slot = None;
+        self.is_deleted.store(true, Ordering::Relaxed);
+        Ok(removed)
+    }
+
     fn with_store<T>(&self, mut work: impl FnMut(&mut Store) -> Result<T>) -> Result<T> {
         let mut value = None;
         self.run(&mut |store| work(store).map(|done| value = Some(done)))?;
@@ -152,6 +174,9 @@ impl MemFs {
     /// This is not generic, so that it is compiled once and not for each caller.
     fn run(&self, work: &mut dyn FnMut(&mut Store) -> Result<()>) -> Result<()> {
         let mut slot = self.store.locked();
+        if self.is_deleted.load(Ordering::Relaxed) {
+            return Err(Error::NotFound("that agent has been deleted".into()));
+        }
         let store = match &mut *slot {
             Some(store) => store,
             empty => empty.insert(Store::open(&self.dirs, &self.signer).map_err(Error::into_failed)?),

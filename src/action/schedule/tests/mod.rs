@@ -20,6 +20,7 @@ fn berlin(time: &str) -> ZonedDateTime {
 
 fn job(phrase: &str, now: &ZonedDateTime) -> Job {
     Job {
+        warning: None,
         agent: "a".into(),
         name: phrase.into(),
         file: PathBuf::new(),

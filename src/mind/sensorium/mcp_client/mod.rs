@@ -35,18 +35,29 @@ struct Slot {
 
 struct Connection {
     client: RunningService<RoleClient, ()>,
-    _process: Option<process::Process>,
+    process: Option<process::Process>,
 }
 
 impl Connection {
     async fn open(name: &str, config: &McpServer, environment: &Environment) -> Result<Opaque<Self>, String> {
         let connection = if let Some(program) = &config.command {
             let (client, process) = process::start(program, config, environment).await?;
-            Self { client, _process: Some(process) }
+            Self { client, process: Some(process) }
         } else {
-            Self { client: Box::pin(http::connect(name, config, environment)).await?, _process: None }
+            Self { client: Box::pin(http::connect(name, config, environment)).await?, process: None }
         };
         Ok(Opaque::new(connection))
+    }
+}
+
+/// A program that has ended in the middle of a call has often logged why.
+async fn explain_with_log(error: &ServiceError, name: &str, log: Option<process::Log>) -> String {
+    let why = explain::failed_call(error, name);
+    match log.filter(|_| matches!(error, ServiceError::TransportClosed | ServiceError::TransportSend(_))) {
+        Some(log) => {
+            log.last_line().await.map_or(why.clone(), |line| format!("{why}. Its last message was: {line}"))
+        }
+        None => why,
     }
 }
 
@@ -103,10 +114,12 @@ impl Servers {
                 .connection
                 .get_or_try_init(|| Connection::open(name, config, &settings.environment))
                 .await?;
+            let log = connection.process.as_ref().map(|process| process.log.since_now());
             match work(connection).await {
                 // The server works and only refused this call, so keep it running.
                 Err(ServiceError::McpError(refusal)) => Ok(Err(refusal.message.into_owned())),
-                result => result.map(Ok).map_err(|error| explain::failed_call(&error, name)),
+                Err(error) => Err(explain_with_log(&error, name, log).await),
+                Ok(answer) => Ok(Ok(answer)),
             }
         };
         let timed = tokio::time::timeout(config.timeout.0, Box::pin(attempt));

@@ -2,21 +2,65 @@
 
 use std::path::Path;
 use std::process::Stdio;
+use std::time::Duration;
 
 use rmcp::service::RunningService;
 use rmcp::{RoleClient, ServiceExt};
 use tokio::io::AsyncReadExt;
 use tokio::process::{Child, ChildStderr, Command};
+use tokio::sync::watch;
 
 use super::explain;
 use crate::base::config::{Environment, McpServer};
 use crate::base::process::ProcessGroup;
-use crate::base::text;
 
 /// Dropping this kills the server's whole process group, since a wrapper such as `npx` starts the real server.
 pub struct Process {
     _group: ProcessGroup,
     _child: Child,
+    pub log: Log,
+}
+
+/// The last line of a server's stderr.
+pub struct Log(watch::Receiver<Option<String>>);
+
+/// How long the log of a server that has ended may take to arrive. A child of its own may hold it open.
+const LOG_TIMEOUT: Duration = Duration::from_secs(1);
+
+impl Log {
+    /// Reads to the end, so that the server never blocks on its log.
+    fn follow(mut stderr: ChildStderr) -> Self {
+        let (last, receiver) = watch::channel(None);
+        tokio::spawn(async move {
+            let mut chunk = [0; 2048];
+            while let Ok(count @ 1..) = stderr.read(&mut chunk).await {
+                let logged = String::from_utf8_lossy(&chunk[..count]);
+                if let Some(line) = logged.lines().rfind(|line| !line.trim().is_empty()) {
+                    last.send_replace(Some(line.to_owned()));
+                }
+            }
+        });
+        Self(receiver)
+    }
+
+    /// Returns the log from here on. An earlier line may be about another conversation's call.
+    pub fn since_now(&self) -> Self {
+        let mut line = self.0.clone();
+        line.mark_unchanged();
+        Self(line)
+    }
+
+    /// Waits for the log's end.
+    pub async fn last_line(mut self) -> Option<String> {
+        let mut last = None;
+        let read = async {
+            while self.0.changed().await.is_ok() {
+                last.clone_from(&self.0.borrow_and_update());
+            }
+        };
+        let _ = tokio::time::timeout(LOG_TIMEOUT, read).await;
+        last
+    }
 }
 
 pub async fn start(
@@ -47,31 +91,16 @@ pub async fn start(
     })?;
     let group = ProcessGroup::of(&child);
     let pipes = child.stdout.take().zip(child.stdin.take());
-    let last_log_line = tokio::spawn(last_line(child.stderr.take().ok_or("it has no pipes")?));
+    let log = Log::follow(child.stderr.take().ok_or("it has no pipes")?);
     match ().serve(pipes.ok_or("it has no pipes")?).await {
-        Ok(client) => Ok((client, Process { _group: group, _child: child })),
+        Ok(client) => Ok((client, Process { _group: group, _child: child, log })),
         Err(error) => {
             drop(group);
-            let logged = last_log_line.await.ok().flatten();
+            let logged = log.last_line().await;
             Err(format!(
                 "{program} did not start as one: {}",
                 logged.unwrap_or_else(|| explain::failed_start(&error))
             ))
         }
     }
-}
-
-/// Returns the last line of a server's stderr. Reads to the end, so that the server never blocks on its log.
-async fn last_line(mut log: ChildStderr) -> Option<String> {
-    let mut chunk = [0; 2048];
-    let mut last = None;
-    while let Ok(count @ 1..) = log.read(&mut chunk).await {
-        let logged = String::from_utf8_lossy(&chunk[..count]);
-        last = logged
-            .lines()
-            .rfind(|line| !line.trim().is_empty())
-            .map(|line| text::headline(line, 300))
-            .or(last);
-    }
-    last
 }
