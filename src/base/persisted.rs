@@ -24,26 +24,38 @@ struct State<T> {
 
 enum FileStatus {
     Current,
+    /// The file is read at the first access.
+    Unread,
     /// The last save failed.
     Stale,
     /// The file could not be read. It is not overwritten, and each access retries the read.
     Unreadable(io::Error),
 }
 
+impl<T: Default> State<T> {
+    fn of(read: io::Result<T>) -> Self {
+        match read {
+            Ok(value) => Self { value, status: FileStatus::Current },
+            Err(error) => {
+                tracing::error!("cannot read {error}");
+                Self { value: T::default(), status: FileStatus::Unreadable(error) }
+            }
+        }
+    }
+}
+
 impl<T: Clone + Default + PartialEq + Serialize + DeserializeOwned + Send + 'static> Persisted<T> {
     /// Loads the value from `file`, or uses the default if that fails. Blocks on disk I/O.
     pub fn load(file: PathBuf) -> Self {
-        let state = match read(&file) {
-            Ok(value) => State { value, status: FileStatus::Current },
-            Err(error) => {
-                tracing::error!("cannot read {error}");
-                State { value: T::default(), status: FileStatus::Unreadable(error) }
-            }
-        };
-        Self { file, state: Mutex::new(state) }
+        Self { state: Mutex::new(State::of(read(&file))), file }
     }
 
-    /// Returns the value without waiting, which is possible until it is shared.
+    /// Like `load`, but at the first access. It is for a file that grows, so that the service's start does not.
+    pub fn lazy(file: PathBuf) -> Self {
+        Self { file, state: Mutex::new(State { value: T::default(), status: FileStatus::Unread }) }
+    }
+
+    /// Returns what `load` has read without waiting, which is possible until it is shared.
     pub fn loaded(&mut self) -> &T {
         &self.state.get_mut().value
     }
@@ -70,6 +82,7 @@ impl<T: Clone + Default + PartialEq + Serialize + DeserializeOwned + Send + 'sta
         let has_changed = state.value != before;
         let saved = match &state.status {
             FileStatus::Current if !has_changed => Ok(()),
+            FileStatus::Unread => unreachable!("`lock` has read the file"),
             FileStatus::Unreadable(error) => Err(io::Error::new(error.kind(), error.to_string())),
             FileStatus::Current | FileStatus::Stale => {
                 let file = self.file.clone();
@@ -85,13 +98,14 @@ impl<T: Clone + Default + PartialEq + Serialize + DeserializeOwned + Send + 'sta
         (result, saved)
     }
 
-    /// Locks the state, and retries the read if the file was unreadable.
+    /// Locks the state, and reads the file if that has not succeeded yet.
     async fn lock(&self) -> MutexGuard<'_, State<T>> {
         let mut state = self.state.lock().await;
-        if matches!(state.status, FileStatus::Unreadable(_)) {
+        if matches!(state.status, FileStatus::Unread | FileStatus::Unreadable(_)) {
             let file = self.file.clone();
-            if let Ok(value) = blocking(move || read(&file)).await {
-                *state = State { value, status: FileStatus::Current };
+            let read = blocking(move || read(&file)).await;
+            if read.is_ok() || matches!(state.status, FileStatus::Unread) {
+                *state = State::of(read);
             }
         }
         state
@@ -115,6 +129,16 @@ pub fn read<T: Default + DeserializeOwned>(file: &Path) -> io::Result<T> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[tokio::test]
+    async fn the_first_change_of_a_lazy_value_starts_from_its_file() {
+        let dir = tempfile::tempdir().unwrap();
+        let file = dir.path().join("number.json");
+        let kept = Persisted::<u8>::lazy(file.clone());
+        std::fs::write(&file, "7").unwrap();
+        kept.change(|number| *number += 1).await;
+        assert_eq!(read::<u8>(&file).unwrap(), 8);
+    }
 
     #[tokio::test]
     async fn a_change_that_is_made_again_after_a_failed_save_is_saved() {

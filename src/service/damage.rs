@@ -119,6 +119,10 @@ impl Service {
     }
 
     async fn damage_reports(&self) -> Vec<Report> {
+        // Damage to the labels shows only when they are first read.
+        for agent in self.agents.all() {
+            agent.labels.read(|_| ()).await;
+        }
         let folder = self.base.folder.clone();
         let agents = self.agent_ids();
         blocking(move || find(&folder, &agents)).await

@@ -320,3 +320,17 @@ async fn the_event_log_is_live_holds_no_words_and_is_kept_for_30_days() {
     assert!(logged.contains(r#""type":"memory""#) && !logged.contains("glaze"), "{logged}");
     assert!(!rig.path(".souveraine/events/events-2020-01-01.jsonl").exists());
 }
+
+#[tokio::test]
+async fn a_message_has_the_count_of_todos_after_an_undo_or_an_edit() {
+    let rig = Rig::new().await;
+    rig.ok(&["todo", "add", "Buy clay"]).await;
+    rig.ok(&["todo", "add", "Sweep"]).await;
+    rig.ok(&["undo"]).await;
+    rig.ok(&["ask", "What is left?"]).await;
+    assert_has(rig.model.last_request().last(), "open todos: 0 generative, 1 consumptive");
+    let file = rig.memory_dir().await.join("tasks/raku.md");
+    std::fs::write(file, "---\nenergy: generative\n---\nLearn raku\n").unwrap();
+    rig.ok(&["ask", "And now?"]).await;
+    assert_has(rig.model.last_request().last(), "open todos: 1 generative, 1 consumptive");
+}

@@ -260,7 +260,9 @@ fn toolchains(environment: &Environment, home: &Path) -> Vec<(PathBuf, PathBuf)>
         std::env::split_paths(&environment.search_path()).filter(|dir| dir.ends_with("bin")).collect();
     let registries = REGISTRY_SETTINGS.iter().map(|path| home.join(path)).filter(|file| holds_no_login(file));
     let all = TOOLCHAINS.iter().map(|path| home.join(path)).chain(registries).chain(named).chain(on_path);
-    let existing = all.filter_map(|path| Some((path.clone(), path.canonicalize().ok()?)));
+    // Most are missing, which one call shows. `canonicalize` makes one for each folder on the way.
+    let existing =
+        all.filter(|path| path.exists()).filter_map(|path| Some((path.clone(), path.canonicalize().ok()?)));
     existing.filter(|(_, real)| !home.starts_with(real)).collect()
 }
 

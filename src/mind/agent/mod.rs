@@ -63,6 +63,7 @@ use crate::base::protocol::{
 use crate::base::sync::{Locked, blocking};
 use crate::store::memfs::{MemFs, Signer};
 use crate::store::recall::Recall;
+use crate::store::todos;
 
 const KEY_MASKED_NOTICE: &str = "That message contained a key. It was replaced by [secret], so it is neither stored nor sent to the model.";
 
@@ -117,7 +118,7 @@ impl AgentFactory {
             records: Records::load(base.clone(), memory.clone(), recall)?,
             work_guards: WorkGuards::new(turns.retired.clone()),
             backlog: Persisted::load(dir.join("backlog.json")),
-            labels: Persisted::load(dir.join("labels.json")),
+            labels: Persisted::lazy(dir.join("labels.json")),
             devices: Persisted::load(dir.join("devices.json")),
             choosing: tokio::sync::Mutex::default(),
             indexing: Indexing::default(),
@@ -194,6 +195,10 @@ impl Agent {
     ) -> Result<Arc<Turn>> {
         let path_policy = self.path_policy(message.folder.clone()).await;
         let is_incognito = conversation.is_incognito();
+        // Both may write to the disk.
+        if !is_incognito {
+            tokio::join!(self.count_todos(), self.warm_up_recall(&message.role));
+        }
         let id = if is_incognito { TurnId::generate_incognito() } else { TurnId::generate() };
         let delegate = DelegatedCaller {
             id: self.id.to_string(),
@@ -289,6 +294,18 @@ impl Agent {
         let settings = self.base.settings();
         let id = self.id.clone();
         blocking(move || PathPolicy::new(&settings, &id, workspace.as_deref())).await
+    }
+
+    /// Updates the count that opens a turn. An editor, an undo or a sync may have changed a todo since the last.
+    async fn count_todos(&self) {
+        let now = self.base.clock.now();
+        let count = self.memory.with(move |store| {
+            store.commit_external_edits();
+            todos::recount(store, &now)
+        });
+        if let Err(error) = count.await {
+            tracing::warn!("the todos cannot be counted: {error}");
+        }
     }
 
     /// Returns the context that opens each turn.

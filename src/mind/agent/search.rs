@@ -4,9 +4,11 @@ use std::time::Duration;
 
 use super::Agent;
 use crate::base::nervous::Event;
-use crate::base::protocol::{CallerRole, DelegatedCaller, Found, Hit, IndexStatus, Result, SearchOptions};
+use crate::base::protocol::{
+    Access, CallerRole, DelegatedCaller, Found, Hit, IndexStatus, Result, SearchOptions,
+};
 use crate::bifrost::Embedder;
-use crate::store::recall::{Embedding, Query, Recall};
+use crate::store::recall::{Corpus, Embedding, Query, Recall};
 
 /// How long a search waits for the embedding model, which may have to load first.
 const EMBEDDING_TIMEOUT: Duration = Duration::from_secs(15);
@@ -90,6 +92,24 @@ impl Agent {
         }
         let problem = self.indexing_problem(embedder).filter(|_| meaning.is_none());
         (meaning, IndexStatus { problem, ..status }.caveat())
+    }
+
+    /// Whether a turn for this caller brings along what bears on the message.
+    pub(super) fn recalls_for(&self, role: &CallerRole) -> bool {
+        self.base.settings().config.recall.automatic
+            && role.covers(Access::MemoryRead)
+            && self.services.gate.allows_read("memory.search")
+    }
+
+    /// The first recall after a start looks at every conversation. This does that ahead, while memory is opened.
+    pub(super) async fn warm_up_recall(&self, role: &CallerRole) {
+        let warm_up = |recall: &Recall, corpus: &Corpus| {
+            recall.warm_up(corpus);
+            Ok(())
+        };
+        if self.recalls_for(role) {
+            let _ = self.records.recall(warm_up).await;
+        }
     }
 
     /// After a failure here, the search does without the index.

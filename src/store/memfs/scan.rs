@@ -10,8 +10,8 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use git2::{FileMode, IndexEntry};
-use rustc_hash::FxHashMap;
+use git2::{FileMode, Index, IndexEntry};
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::objects::DryRun;
 use super::repo::Repo;
@@ -33,7 +33,7 @@ impl Repo {
     /// Returns the paths at which the work tree differs from the last commit. A file that is too large or cannot
     /// be read counts as unchanged.
     pub fn uncommitted(&mut self) -> Result<Vec<PathBuf>> {
-        let unseen = self.index()?.iter().map(|mut entry| (std::mem::take(&mut entry.path), entry)).collect();
+        let unseen = by_path(&self.index()?);
         let index_time = self.index_file().metadata().and_then(|file| file.modified()).ok();
         self.overview.begin_scan();
         let mut scan = Scan { repo: self, unseen, index_time, changed: Vec::new() };
@@ -115,6 +115,13 @@ impl Scan<'_> {
     fn is_ignored(&self, path: &Path) -> bool {
         self.repo.git.is_path_ignored(path).unwrap_or(true)
     }
+}
+
+fn by_path(index: &Index) -> FxHashMap<Vec<u8>, IndexEntry> {
+    // The iterator does not tell its length, and growing the map would take a tenth of the scan's time.
+    let mut entries = FxHashMap::with_capacity_and_hasher(index.len(), FxBuildHasher);
+    entries.extend(index.iter().map(|mut entry| (std::mem::take(&mut entry.path), entry)));
+    entries
 }
 
 fn as_path(bytes: &[u8]) -> &Path {

@@ -75,6 +75,13 @@ impl Backlog {
         Ok(self.len())
     }
 
+    /// Looks at every conversation, after which `advance` need only ask the watch.
+    pub fn warm_up(&mut self, index: &Index, corpus: &Corpus) -> Result<(), Error> {
+        let transaction = index.database.unchecked_transaction()?;
+        self.scan_conversations(&Update { index, corpus, agent: index.agent(corpus.agent())?, budget: 0 })?;
+        Ok(transaction.commit()?)
+    }
+
     fn scan_conversations(&mut self, update: &Update<'_>) -> Result<(), Error> {
         let all = &update.corpus.conversations;
         if self.watch.is_none() {

@@ -70,6 +70,17 @@ impl Recall {
         self.with_index(corpus, |index, backlog| backlog.advance(index, corpus, scan, BATCH_BYTES))
     }
 
+    /// Opens the index and finds an agent's changed conversations, unless that has been done or the index is in use.
+    /// It reads no text, and leaves an error to the next search.
+    pub fn warm_up(&self, corpus: &Corpus) {
+        if let Ok(mut state) = self.state.try_lock()
+            && !state.backlogs.contains_key(corpus.agent())
+        {
+            let _ =
+                state.run(&self.database, corpus.agent(), |index, backlog| backlog.warm_up(index, corpus));
+        }
+    }
+
     /// Brings the index of words up to date.
     pub fn catch_up(&self, corpus: &Corpus) -> Result<()> {
         let mut remaining = self.advance(corpus, true)?;

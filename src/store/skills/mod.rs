@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashSet, VecDeque};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use include_dir::{Dir, include_dir};
 
@@ -12,6 +13,11 @@ use crate::store::memfs::Document;
 
 /// The School: the skills built into the binary.
 static SCHOOL: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/store/skills/school");
+static BUNDLED: LazyLock<Skills> = LazyLock::new(|| {
+    let skill =
+        |dir: &Dir<'_>| Some(parse(dir.path(), dir.get_file(dir.path().join(FILE))?.contents_utf8()?));
+    SCHOOL.dirs().filter_map(skill).collect()
+});
 
 const FILE: &str = "SKILL.md";
 /// The frontmatter key that keeps a skill from the model until the user names it.
@@ -47,10 +53,7 @@ pub fn find(
     project: &Project,
     may_read: impl Fn(&Path) -> bool,
 ) -> Skills {
-    let mut skills: Skills = SCHOOL
-        .dirs()
-        .filter_map(|dir| Some(parse(dir.path(), dir.get_file(dir.path().join(FILE))?.contents_utf8()?)))
-        .collect();
+    let mut skills = BUNDLED.clone();
     // Only the user's own skills may be symlinks to elsewhere, and no skill may link to a secret.
     let load_inside = |location: &Path, root: &Path| {
         let root = disk::resolve(root);

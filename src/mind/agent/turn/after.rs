@@ -5,17 +5,17 @@ use std::sync::atomic::Ordering;
 
 use super::{Turn, small_talk};
 use crate::action::notices::{Link, Notification};
-use crate::base::protocol::{Access, CallerRole, Pass, Provenance, TurnOutcome};
+use crate::base::protocol::{Access, CallerRole, Entry, Kind, Pass, Provenance, TurnOutcome};
 use crate::mind::agent::backlog::{Backlog, FinishedTurn};
 use crate::mind::agent::{Agent, RunSummary};
-use crate::store::todos;
 
 pub async fn run(agent: &Agent, turn: &Turn, outcome: TurnOutcome, detail: String) {
     if turn.is_in_conversation() {
         add_to_backlog(agent, turn).await;
-        let now = agent.base.clock.now();
-        if let Err(error) = agent.memory.with(move |store| todos::recount(store, &now)).await {
-            tracing::warn!("the todos cannot be counted: {error}");
+        let is_result = |entry: &Entry| matches!(entry.kind, Kind::ToolResult(_));
+        let has_used_tools = turn.log.lock().await.split_at(&turn.id).1.iter().any(is_result);
+        if has_used_tools {
+            agent.count_todos().await;
         }
     }
     if turn.notifies.load(Ordering::Relaxed) && outcome != TurnOutcome::Stopped {

@@ -46,6 +46,7 @@ impl Agent {
             allowance: Box::new(pass_run.allowance.clone()),
             ..DelegatedCaller::default()
         };
+        self.count_todos().await;
         let now = self.opening_context(&path_policy, &delegate.role).await;
         let origin = TurnOrigin::new(TurnKind::Background(Arc::new(pass_run)), delegate, path_policy);
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::{Log, Turn, small_talk};
 use crate::base::nervous::Event;
-use crate::base::protocol::{Access, Entry, Hit, Kind, Provenance, Quote, TurnId};
+use crate::base::protocol::{Entry, Hit, Kind, Provenance, Quote, TurnId};
 use crate::mind::agent::Agent;
 use crate::store::recall::{self, Embedding, Query, Relevance};
 
@@ -33,9 +33,7 @@ impl Turn {
         agent: &Agent,
         window: Option<u32>,
     ) -> io::Result<Option<RecallQuery>> {
-        let is_on = agent.base.settings().config.recall.automatic
-            && self.role().covers(Access::MemoryRead)
-            && agent.services.gate.allows_read("memory.search");
+        let is_on = agent.recalls_for(self.role());
         let mut log = self.log.lock().await;
         if !is_on || !self.is_in_conversation() || log.recalled == log.messages {
             return Ok(None);
