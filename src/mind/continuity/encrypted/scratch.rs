@@ -106,12 +106,6 @@ impl Scratch {
     }
 }
 
-impl Drop for Scratch {
-    fn drop(&mut self) {
-        let _ = remove(&self.dir);
-    }
-}
-
 pub fn remove(dir: &Path) -> std::io::Result<()> {
     disk::optional(std::fs::remove_dir_all(dir)).at(dir).map(drop)
 }

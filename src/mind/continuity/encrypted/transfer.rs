@@ -7,7 +7,7 @@ use std::time::Duration;
 use git2::Oid;
 
 use super::fault::{Attempt, Fault};
-use super::scratch::Scratch;
+use super::scratch::{self, Scratch};
 use crate::base::folder::Folder;
 use crate::base::protocol::Result;
 use crate::base::sync::{Locked, blocking};
@@ -54,6 +54,14 @@ impl Transfer {
     }
 }
 
+/// The `Scratch` cannot do this. Work that nobody awaits any more may hold it until the next transfer has begun, in
+/// the same folder.
+impl Drop for Transfer {
+    fn drop(&mut self) {
+        let _ = scratch::remove(&self.dir);
+    }
+}
+
 fn size_of_tree(dir: &Path) -> u64 {
     let files = ignore::WalkBuilder::new(dir).standard_filters(false).build().flatten();
     files
@@ -61,4 +69,18 @@ fn size_of_tree(dir: &Path) -> u64 {
         .filter(std::fs::Metadata::is_file)
         .map(|file| file.len())
         .sum()
+}
+
+#[cfg(test)]
+#[tokio::test]
+async fn work_that_outlives_a_transfer_neither_keeps_its_folder_nor_removes_the_next_ones() {
+    let home = tempfile::tempdir().unwrap();
+    let folder = Folder::new(home.path().into(), None);
+    let first = Transfer::begin(&folder, None).await.unwrap();
+    let held_by_work = first.scratch.clone();
+    drop(first);
+    assert!(!folder.sync_scratch().exists());
+    let second = Transfer::begin(&folder, None).await.unwrap();
+    drop(held_by_work);
+    assert!(second.dir.join(".git").exists());
 }
