@@ -29,8 +29,8 @@ const INTERNAL_STATE: &str =
 /// The service's acknowledgements: a D-Bus method's return, the end of a turn, and a request that sends the model
 /// a result.
 const REPLIES: &str = r#"send(msg|to)\(.*("l\\2|Finished)|POST /v1/chat"#;
-/// A command's acknowledgement, apart from what the git that it runs prints.
-const PRINTED_JSON: &str = r#"write\(1<pipe[^"]*"\{"#;
+/// A command's acknowledgement. The git that it runs prints encrypted packs, which may begin with a brace too.
+const PRINTED_JSON: &str = r#"write\(1<pipe[^"]*"\{\\"\w+\\":"#;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 struct Unsynced {
@@ -271,7 +271,7 @@ async fn an_encrypted_sync_is_on_disk_before_it_reports() {
         let before = Cache::with_files(&rig.path(".souveraine"));
         let output = soon("a command", rig.traced(&[&["--json"], command].concat()).output()).await.unwrap();
         assert!(output.status.success(), "{output:?}");
-        rig.assert_synced(before, PRINTED_JSON);
+        assert_eq!(rig.assert_synced(before, PRINTED_JSON), 1);
         serde_json::from_slice::<serde_json::Value>(&output.stdout).unwrap()
     };
     let host = Rig::new().await;
