@@ -207,12 +207,19 @@ class Attachments(Senses):
         eventually(lambda: self.grab().getpixel((100, 400)) == (255, 0, 0))
         self.point(100, 400)
         with closing(Mouse()) as mouse:
+
+            def wiggle():
+                # A window learns of the pointer, and of a drag, only when it moves.
+                mouse.move(2, 0)
+                mouse.move(-2, 0)
+                return True
+
+            eventually(lambda: wiggle() and self.grab().getpixel((50, 350)) == (0, 255, 0))
             mouse.button(True)
-            # The drag begins only when the source has seen the pointer move.
+            eventually(lambda: self.grab().getpixel((50, 350)) == (0, 0, 255))
             for _ in range(30):
                 mouse.move(30, 0)
-                time.sleep(0.03)
-            self.see("Drop to attach")
+            eventually(lambda: wiggle() and "Drop to attach" in self.words())
             self.show("drop")
             mouse.button(False)
         self.see("Cone 10 on")

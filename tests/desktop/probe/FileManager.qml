@@ -1,18 +1,20 @@
 import QtQuick
 import Quickshell
 
-// A stand-in for a file manager: a red window from which the addresses in $URLS are dragged.
+// A stand-in for a file manager: a window from which the addresses in $URLS are dragged. Its colour tells what it
+// has seen of the pointer.
 PanelWindow {
     anchors.left: true
     implicitWidth: 200
     implicitHeight: 200
     exclusiveZone: 0
-    color: "red"
+    color: mouse.pressed ? "blue" : mouse.containsMouse ? "lime" : "red"
 
     MouseArea {
         id: mouse
 
         anchors.fill: parent
+        hoverEnabled: true
         drag.target: files
 
         Item {
