@@ -38,8 +38,7 @@ async fn no_answer_means_no_and_a_stop_withdraws_the_request() {
     let (rig, _server, mut client) = Rig::running().await;
     rig.model.script([Reply::calls(&[("write", write("~/a"))])]);
     let turn = client.send("go").await;
-    client.changed("Pending").await;
-    let id = rig.json(&["consent", "list"]).await[0]["id"].clone();
+    let id = rig.next_request(&mut client).await["id"].clone();
     client.tell("Stop", &turn).await;
     client.outcome().await;
     assert_has(&rig.fails(&["consent", "allow", id.as_str().unwrap()]).await, "is waiting");

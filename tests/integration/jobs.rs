@@ -61,8 +61,7 @@ async fn a_file_that_the_user_saves_while_a_command_runs_is_not_overwritten_unas
     let mut client = rig.client().await;
     rig.write("project/shared", "own\n");
     rig.model.release();
-    client.changed("Pending").await;
-    let request = rig.json(&["consent", "list"]).await[0].clone();
+    let request = rig.next_request(&mut client).await;
     assert_has(request["action"].as_str().unwrap(), "Overwrite shared");
     let changes = Changes::below(&rig.path("project"));
     rig.ok(&["consent", "deny", request["id"].as_str().unwrap()]).await;

@@ -139,12 +139,7 @@ async fn a_write_that_waited_for_consent_does_not_bring_back_the_folder_of_a_del
     let write =
         session.call("memory", json!({"command": "write", "path": "notes/kiln", "content": "Cone 6"}));
     let owner = async {
-        let request = loop {
-            client.changed("Pending").await;
-            if let Some(request) = rig.json(&["consent", "list"]).await.get(0) {
-                break request.clone();
-            }
-        };
+        let request = rig.next_request(&mut client).await;
         rig.ok(&["agent", "delete", "Second", "--yes"]).await;
         rig.ok(&["consent", "allow", request["id"].as_str().unwrap()]).await;
     };

@@ -14,8 +14,7 @@ async fn a_subagent_starts_fresh_and_asks_as_its_parent_would() {
     let wide = Reply::calls(&[("bash", json!({"command": "whoami", "widen": true}))]);
     rig.model.script([Reply::calls(&[task("Find out who")]), wide, Reply::text("I was refused.")]);
     let turn = client.send("a private aside").await;
-    client.changed("Pending").await;
-    let request = rig.json(&["consent", "list"]).await[0].clone();
+    let request = rig.next_request(&mut client).await;
     assert_eq!((&request["asker"], &request["turn"]), (&json!("a subagent of Souveraine"), &json!(turn)));
     rig.ok(&["consent", "deny", request["id"].as_str().unwrap()]).await;
 

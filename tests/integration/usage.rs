@@ -96,12 +96,7 @@ async fn the_daily_limit_stops_background_work_first_and_then_asks() {
 
     for (answer, code) in [("deny", 1), ("allow", 0)] {
         let owner = async {
-            let request = loop {
-                client.changed("Pending").await;
-                if let Some(request) = rig.json(&["consent", "list"]).await.get(0) {
-                    break request.clone();
-                }
-            };
+            let request = rig.next_request(&mut client).await;
             assert_has(request["action"].as_str().unwrap(), "cost 1.10 today, and the daily limit is 1.00");
             rig.ok(&["consent", answer, request["id"].as_str().unwrap()]).await;
         };

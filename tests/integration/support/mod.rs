@@ -184,12 +184,21 @@ impl Rig {
     ) -> (Value, Result<String, String>) {
         let mut client = self.client().await;
         let owner = async {
-            client.changed("Pending").await;
-            let request = self.json(&["consent", "list"]).await[0].clone();
+            let request = self.next_request(&mut client).await;
             self.ok(&[&["consent"], answer, &[request["id"].as_str().unwrap()]].concat()).await;
             request
         };
         tokio::join!(owner, self.call(tool, arguments))
+    }
+
+    /// Waits for a request for consent. The list also changes when an earlier request ends.
+    pub async fn next_request(&self, client: &mut Client) -> Value {
+        loop {
+            client.changed("Pending").await;
+            if let Some(request) = self.json(&["consent", "list"]).await.get(0) {
+                return request.clone();
+            }
+        }
     }
 
     /// The methods of the actions that have asked for consent so far.
