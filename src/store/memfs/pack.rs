@@ -13,8 +13,8 @@ use crate::base::protocol::{Error, Result};
 use crate::base::sync::blocking;
 use crate::base::text;
 
-/// Returns a git pack of the whole history of `tip`. git's own would be several times as large, since it keeps the
-/// short chains of deltas that it finds. Blocks on disk I/O.
+/// Returns a git pack of the whole history of `tip`. git's own is about twice as large after ten years, since it keeps
+/// the short chains of deltas that it finds. Blocks on disk I/O.
 pub fn whole(git: &Repository, tip: Oid) -> Result<Vec<u8>> {
     let mut pack = PackWriter::new(Cursor::new(Vec::new()))?;
     walk::pack(git, &[tip], &mut pack)?;
