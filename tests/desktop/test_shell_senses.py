@@ -201,17 +201,22 @@ class Attachments(Senses):
 
     def test_files_are_dropped_on_the_panel(self):
         self.begin()
+        self.ipc("panel", "close")
         urls = [self.make_note("100% #1 é.txt").as_uri(), "https://example.org/kiln"]
         manager = "tests/desktop/probe/FileManager.qml"
         self.start("files", "qs", "-p", manager, env=os.environ | {"URLS": "\r\n".join(urls)})
         eventually(lambda: self.grab().getpixel((100, 400)) == (255, 0, 0))
+        self.ipc("panel", "open")
+        # Beside an app the panel holds the keyboard, and a transparent window covers the app.
+        eventually(lambda: self.windows("elsewhere"))
         self.point(100, 400)
         with closing(Mouse()) as mouse:
 
             def wiggle():
-                # A window learns of the pointer, and of a drag, only when it moves.
-                mouse.move(2, 0)
-                mouse.move(-2, 0)
+                # A window learns of the pointer, and of a drag, only when it moves. The cover ignores a move
+                # of less than a finger's width.
+                mouse.move(60, 0)
+                mouse.move(-60, 0)
                 return True
 
             eventually(lambda: wiggle() and self.grab().getpixel((50, 350)) == (0, 255, 0))

@@ -3,11 +3,7 @@ import Quickshell
 
 // A stand-in for a file manager: a window from which the addresses in $URLS are dragged. Its colour tells what it
 // has seen of the pointer.
-PanelWindow {
-    anchors.left: true
-    implicitWidth: 200
-    implicitHeight: 200
-    exclusiveZone: 0
+FloatingWindow {
     color: mouse.pressed ? "blue" : mouse.containsMouse ? "lime" : "red"
 
     MouseArea {
