@@ -137,7 +137,8 @@ async fn run(Args { command, agent, remote, .. }: Args, output: Output) -> Resul
             Box::pin(mcp::run(load_and_warn(environment)?, options, agent, output)).await
         }
         Command::Request(request) => {
-            let settings = load_and_warn(environment)?;
+            let reports_config = matches!(request, Request::Status | Request::Doctor | Request::Reload);
+            let settings = if reports_config { load(environment) } else { load_and_warn(environment) }?;
             // Read before locking the data folder: the pipe's writer may be another of our commands.
             let input = request.read_input().await?;
             let agent = if agent.is_empty() { project_agent(&settings)? } else { agent };

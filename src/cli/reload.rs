@@ -11,6 +11,8 @@ pub async fn run(client: &Client) -> Result<()> {
     if is_running {
         client.service().await?.reload().await?;
     }
+    // Only now, since a failed reload has named the error.
+    client.config_warnings.iter().for_each(|warning| output::warn(warning));
     let said = if is_running {
         "The service has read the config again."
     } else {

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::client::Client;
-use super::output::{local_time, table};
+use super::output::{self, local_time, table};
 use crate::base::protocol::{Pass, PassInfo, wire_name};
 use crate::base::text;
 use crate::service::Status;
@@ -18,6 +18,9 @@ struct Report {
 
 pub async fn run(client: &Client) -> Result<()> {
     let status = client.service().await?.status(&client.agent).await?.0;
+    // A running service may have read an older file, or be another machine's.
+    let unlisted = client.config_warnings.iter().filter(|warning| !status.warnings.contains(warning));
+    unlisted.for_each(|warning| output::warn(warning));
     client.output.show(&Report { running: !client.is_in_process(), status }, describe)
 }
 

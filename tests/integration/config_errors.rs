@@ -70,3 +70,28 @@ async fn background_work_waits_while_its_switches_cannot_be_read() {
     let subconscious = passes.as_array().unwrap().iter().find(|pass| pass["name"] == "subconscious").unwrap();
     assert_has(subconscious["waiting"].as_str().unwrap(), "config.toml:5: n1_enabled: ");
 }
+
+#[tokio::test]
+async fn each_command_names_an_error_once() {
+    let rig = Rig::new().await;
+    let each_names_it_once = async || {
+        for command in ["status", "doctor", "todo", "reload"] {
+            let run = rig.run(&[command]).await;
+            assert_eq!(
+                format!("{}{}", run.out, run.err).matches("\"loud\"").count(),
+                1,
+                "{command}: {run:?}"
+            );
+        }
+    };
+    let broken = "[logging]\nlevel = \"loud\"";
+    rig.configure(broken);
+    each_names_it_once().await;
+
+    rig.configure("");
+    let _server = rig.start().await;
+    rig.configure(broken);
+    each_names_it_once().await;
+    // The service has now read the broken file.
+    each_names_it_once().await;
+}

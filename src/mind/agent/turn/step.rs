@@ -300,6 +300,7 @@ impl<'a> Steps<'a> {
         wait: Duration,
         failures: u32,
     ) -> Result<(), EarlyEnd> {
+        // The log does not get the error, since a server may quote the conversation in it.
         tracing::warn!("a request of {} failed; trying again in {wait:.1?}", self.turn.id);
         if failures == 1 {
             let strain = format!("Strain: a request to your model failed and was retried. {error}");
