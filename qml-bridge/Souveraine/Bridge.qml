@@ -44,7 +44,8 @@ Singleton {
         });
     }
 
-    // Sends the bridge a request that expects a reply, and returns the request's id.
+    // Sends the bridge a request that expects a reply, and returns the request's id. If the bridge replies with an
+    // error, `done` also gets its D-Bus name.
     function request(line: var, done: var): int {
         if (!started) {
             done?.(null, trouble || "Not connected yet.");
@@ -106,7 +107,7 @@ Singleton {
             } else if (line.type === "reply") {
                 const done = waiting[line.id];
                 delete waiting[line.id];
-                done?.(line.result ?? null, line.error ?? "");
+                done?.(line.result ?? null, line.error ?? "", line.name);
             } else if (line.type === "signal") {
                 handleSignal(line);
             } else {

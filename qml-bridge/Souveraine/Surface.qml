@@ -20,8 +20,9 @@ Scope {
         Bridge.request({
             type: "provide",
             manifest: manifest
-        }, (result, error) => {
-            if (error && Bridge.online)
+        }, (result, error, name) => {
+            // A call that was cut off can fail before the service is known to be gone. It is made again later.
+            if (name?.startsWith("org.souveraine.Error.") && Bridge.online)
                 console.warn(`The surface ${manifest.surface} was not registered: ${error}`);
         });
     }

@@ -3,11 +3,33 @@
 import json
 import re
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
 from desktop import Desktop
 from support import PROGRAM, call, eventually, run, souveraine
+
+
+RENAMED_SURFACE = """
+import Quickshell
+import Quickshell.Io
+import "Souveraine"
+
+ShellRoot {
+    Surface {
+        id: lamp
+        property string name: "lamp"
+        manifest: ({ surface: name, summary: "A lamp", methods: { dim: { summary: "Dim it", effect: "read" } } })
+        methods: ({})
+        state: ({ level: 100 })
+    }
+    IpcHandler {
+        target: "lamp"
+        function rename(name: string): void { lamp.name = name; }
+    }
+}
+"""
 
 
 def state(surface):
@@ -18,7 +40,7 @@ class Surfaces(Desktop):
     def setUp(self):
         super().setUp()
         # Quickshell hangs under umockdev.
-        self.start_service(WAYLAND_DISPLAY="", LD_PRELOAD="")
+        self.service = self.start_service(WAYLAND_DISPLAY="", LD_PRELOAD="")
 
     def tool(self, **arguments):
         """Makes the agent call the surface tool, and returns the tool's output."""
@@ -57,14 +79,32 @@ class Surfaces(Desktop):
         refusal = json.loads(self.tool(command="call", method="dock.pin", args={"app": "foot"}))
         self.assertEqual(refusal, {"status": "refused", "code": "refused_by_state", "reason": "screen-locked"})
 
-    def test_the_example_in_the_manual(self):
+    def start_lamp(self, qml):
         shutil.copytree("qml-bridge/Souveraine", self.home / "mine/Souveraine")
-        (self.home / "mine/shell.qml").write_text(
-            re.search(r"(?s)```qml\n(.*?)```", Path("docs/surfaces.md").read_text())[1]
-        )
+        (self.home / "mine/shell.qml").write_text(qml)
         self.start("shell", "env", f"PATH={Path(PROGRAM).parent}:/usr/bin", "qs", "-p", self.home / "mine")
         eventually(lambda: state("lamp"))
+
+    def test_the_example_in_the_manual(self):
+        self.start_lamp(re.search(r"(?s)```qml\n(.*?)```", Path("docs/surfaces.md").read_text())[1])
         self.assert_done_and_undone("lamp.dim", level=40)
+
+    def test_a_refused_registration_is_reported_and_an_interrupted_one_is_repeated(self):
+        self.start_lamp(RENAMED_SURFACE)
+        rename = ("qs", "-p", self.home / "mine", "ipc", "call", "lamp", "rename")
+        calls, log = self.home / "monitor.log", self.home / "shell.log"
+        self.start("monitor", "dbus-monitor", "member=Register")
+        eventually(lambda: "NameLost" in calls.read_text())
+        self.service.send_signal(signal.SIGSTOP)
+        run(*rename, "desk")
+        eventually(lambda: "desk" in calls.read_text())
+        self.service.kill()
+        self.service.wait()
+        self.start_service(WAYLAND_DISPLAY="", LD_PRELOAD="")
+        eventually(lambda: state("desk"))
+        run(*rename, "no name")
+        eventually(lambda: "The surface no name was not registered" in log.read_text())
+        self.assertEqual(log.read_text().count("was not registered"), 1, log.read_text())
 
     def test_volume(self):
         self.assertEqual(call("volume.set", percent=40)["code"], "unavailable")
