@@ -8,7 +8,7 @@ import Quickshell.Wayland
 import "../Souveraine"
 
 // The tests add this to a copy of the shell. Over a socket, it reports either the items of each window with
-// their positions, or the rows of the transcript. It changes nothing.
+// their positions, or the rows of the transcript. It changes nothing that the next frame would not.
 Singleton {
     id: root
 
@@ -25,6 +25,7 @@ Singleton {
 
     function describe(eye: var): var {
         const [window, items] = [eye.window, []];
+        layOut(window.contentItem);
         collect(window.contentItem, Qt.rect(0, 0, window.width, window.height), 1, items);
         return {
             name: window.anchors ? window.WlrLayershell.namespace.replace("souveraine-", "") : window.title ?? "lock",
@@ -36,6 +37,15 @@ Singleton {
             frames: eye.frames,
             items: items.map(item => Object.assign(item, { hasPointer: eye.hasPointerIn(Qt.rect(...item.box)) }))
         };
+    }
+
+    // The new children of a `Column` and its like lie on top of each other until the next frame.
+    function layOut(item: var): void {
+        if (!item.visible)
+            return;
+        item.children.forEach(child => layOut(child));
+        if (item.positioningComplete)
+            item.forceLayout();
     }
 
     function collect(item: var, clip: rect, opacity: real, items: var): void {
