@@ -3,6 +3,7 @@
 from person import Person, sway
 from PIL import Image
 from support import PROGRAM, call, eventually, run, souveraine
+from wifi import DEVICE, PASSWORD, POINTS
 
 MOCK = "python3", "-m", "dbusmock", "--system", "--template"
 HEADPHONES = "AA:BB:CC:DD:EE:01"
@@ -51,11 +52,18 @@ class Laptop(Person):
         self.write(".config/pipewire/pipewire.conf.d/devices.conf", SOUND_DEVICES)
         self.start("pipewire", "pipewire")
         eventually(lambda: run("pw-cli", "info", "0"))
+        self.start("metadata", "pw-metadata", "--monitor")
         self.start("wireplumber", "wireplumber")
         self.start("pipewire-pulse", "pipewire-pulse")
-        eventually(lambda: run("pactl", "get-default-sink") == "Speakers")
+        self.wait_for_output("Speakers")
         eventually(lambda: run("pw-dump").count('"state": "running"') == 3)
         eventually(lambda: run("pactl", "set-sink-volume", "Speakers", "40%") == "" and volume() == 40)
+
+    def wait_for_output(self, name):
+        """Waits until this is the default output. It must not poll with `pactl`: PipeWire tells no other client of a
+        change while one connects, and never again if that one leaves halfway."""
+        line = f"""key:'default.audio.sink' value:'{{"name":"{name}"}}'"""
+        eventually(lambda: line in (self.home / "metadata.log").read_text())
 
     def start_logind(self):
         self.backlight = self.hardware.add("backlight", "panel", type="raw", brightness=140, max_brightness=200)
@@ -73,6 +81,13 @@ class Laptop(Person):
         run(*mock, "AddDevice", "sss", "hci0", "AA:BB:CC:DD:EE:02", "A stranger's phone")
         self.wait_for_name("NetworkManager")
 
+    def join_wifi(self):
+        root = "/org/freedesktop/NetworkManager"
+        manager = "org.freedesktop.NetworkManager"
+        password = "1", "802-11-wireless-security", "1", "psk", "s", PASSWORD
+        join = "AddAndActivateConnection", "a{sa{sv}}oo", *password, DEVICE, POINTS + "Studio"
+        run("busctl", "--system", "call", manager, root, manager, *join)
+
     def start_player(self, name="kiln", title="Slow Firing", status="Playing", cover=None):
         picture = self.home / "cover.png"
         ramp = Image.linear_gradient("L")
@@ -88,6 +103,7 @@ class Laptop(Person):
 
     def start_everything(self):
         self.start_radios()
+        self.join_wifi()
         self.start_logind()
         self.start_daemon("power-profiles-daemon")
         self.start_pipewire()

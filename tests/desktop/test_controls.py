@@ -7,10 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from compositor import OnAnotherCompositor
-from laptop import Laptop, volume
+from laptop import Laptop, state, volume
 from person import surface
 from support import PROGRAM, believes, call, eventually, run, souveraine
-from wifi import PASSWORD
+from wifi import DEVICE, PASSWORD
 
 
 class Controls(Laptop):
@@ -60,15 +60,28 @@ class Controls(Laptop):
         self.click("Unmute the microphone")
         eventually(lambda: "no" in run("pactl", "get-source-mute", "Webcam"))
         self.click("Monitor")
-        eventually(lambda: run("pactl", "get-default-sink") == "Monitor")
+        self.wait_for_output("Monitor")
         self.start_service()
         self.assert_done_and_undone("sound.output", name="Speakers")
         self.assertIn("there is no", call("sound.output", name="--help")["reason"])
+
+    def test_wifi_is_connected_even_if_its_network_is_unknown(self):
+        self.start_radios()
+        device = "org.freedesktop.NetworkManager", DEVICE, "org.freedesktop.NetworkManager.Device"
+        activated = "100"
+        run("busctl", "--system", "set-property", *device, "State", "u", activated)
+        self.start_shell()
+        self.open_controls()
+        self.see("Wi-Fi | Connected", "controls")
+        self.start_service()
+        self.assertEqual(state("wifi"), {"on": True, "connected": True})
 
     def test_wifi_and_bluetooth(self):
         self.start_radios()
         self.start_shell()
         self.open_controls()
+        self.see("Not connected", "controls")
+        self.join_wifi()
         self.see("Studio", "controls")
         self.tab_to("Wi-Fi")
         self.keys("Down", "Return")

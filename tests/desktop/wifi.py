@@ -46,7 +46,6 @@ def load(mock, parameters):
             dbusmock.get_object(POINTS + name).props[stock.ACCESS_POINT_IFACE]["RsnFlags"] = dbus.UInt32(
                 security | 0x88
             )
-    add_and_activate(manager, {"802-11-wireless-security": {"psk": PASSWORD}}, DEVICE, POINTS + "Studio")
 
 
 def add_and_activate(manager, settings, _device, point):

@@ -48,7 +48,7 @@ ControlsPage {
                 name: "Wi-Fi"
                 icon: isOn ? "wifi" : "none"
                 isOn: Radios.isWifiOn
-                detail: isOn && !Shell.mustHide ? Radios.network?.name ?? "Not connected" : ""
+                detail: isOn && !Shell.mustHide ? Radios.network?.name ?? (Radios.isWifiConnected ? "Connected" : "Not connected") : ""
                 more: "Wi-Fi networks"
                 onClicked: Shell.complain(Radios.turnWifi(!isOn))
                 onMenuAsked: root.pageAsked("Wifi")

@@ -14,6 +14,8 @@ Singleton {
     readonly property bool isWifiOn: Networking.wifiEnabled && Networking.wifiHardwareEnabled
     readonly property var networks: isWifiOn ? wifi?.networks.values.filter(it => it.name !== "") ?? [] : []
     readonly property WifiNetwork network: networks.find(it => it.connected) ?? null
+    // Not by `network`, which Quickshell 0.3 now and then misses if it was joined before the shell started.
+    readonly property bool isWifiConnected: isWifiOn && (wifi?.connected ?? false)
     property bool isScanning: false
 
     readonly property var adapter: Bluetooth.defaultAdapter // qmllint disable unresolved-type

@@ -76,7 +76,7 @@ Scope {
             manifest: ({ surface: "wifi", summary: "The Wi-Fi radio", methods: root.switches })
             methods: ({ enable: () => root.refuseIf(Radios.turnWifi(true)), disable: () => root.refuseIf(Radios.turnWifi(false)) })
             // Not the network's name, which tells where the user is.
-            state: ({ on: Radios.isWifiOn, connected: Radios.network !== null })
+            state: ({ on: Radios.isWifiOn, connected: Radios.isWifiConnected })
         }
     }
 
