@@ -10,7 +10,6 @@ from pathlib import Path
 from desktop import Desktop
 from support import PROGRAM, call, eventually, run, souveraine
 
-
 RENAMED_SURFACE = """
 import Quickshell
 import Quickshell.Io
