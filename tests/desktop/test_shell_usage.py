@@ -39,7 +39,8 @@ class Usage(Person):
         self.start_service()
         self.start_shell(SOUVERAINE_SHELL="panel")
         self.see("I am Souveraine")
-        self.assertEqual([window["name"] for window in self.windows()], ["panel"])
+        # The transparent "elsewhere" comes if the compositor is slow to give the panel the keyboard.
+        self.assertEqual([it["name"] for it in self.windows() if it["name"] != "elsewhere"], ["panel"])
         self.assertNotIn("Memory", self.words())
         self.assertEqual(call("dock.pin", app="foot")["status"], "refused")
         self.model.script([("bash", {"command": "true", "widen": True})], ["As you wish"])
