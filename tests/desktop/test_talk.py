@@ -199,6 +199,7 @@ class Panel(Talk):
     def test_the_app_beside_it_gets_the_wheel_and_the_keys(self):
         self.begin()
         self.click("Close")
+        eventually(lambda: not self.windows("panel"))
         # The terminal is asked to report the mouse, where the wheel is button 64.
         typed = self.home / "typed"
         self.start("foot", "foot", "sh", "-c", r"printf '\033[?1000;1006h'; stty raw; exec tee $0", typed)
@@ -227,6 +228,21 @@ class Panel(Talk):
         eventually(lambda: self.windows("panel")[0]["size"][1] < height)
         self.say("And back")
         self.see("And back | ok")
+
+    def test_it_keeps_the_keys_under_the_pointer_when_the_first_app_opens(self):
+        self.begin()
+        # The focus goes to the app and comes straight back, which Qt misses about one time in seven.
+        for n in range(20):
+            self.click("Say something")
+            eventually(lambda: self.windows("panel")[0]["hasKeyboard"])
+            app = self.start("foot", "foot", "cat")
+            eventually(lambda: self.windows("elsewhere"))
+            self.say(f"Round {n}")
+            self.see(f"Round {n} | ok")
+            app.kill()
+            self.ipc("panel", "close")
+            eventually(lambda: not self.windows("panel"))
+            self.ipc("panel", "open")
 
     def test_it_comes_back_over_a_fullscreen_app_after_a_request(self):
         self.begin()

@@ -19,13 +19,14 @@ Scope {
     // The pointer is on a popup of the shell. Answering that is not turning to an app.
     property bool isOnPopup: false
     property bool isHeld: false
+    readonly property bool isExclusive: isHeld && !letGo.running
     property bool hadPointer: false
     readonly property Toplevel active: ToplevelManager.activeToplevel
     // The window that had the focus last. None is active while the sheet has it.
     property Toplevel lastActive: null
     property bool hadKeyboard: false
     // Whenever any layer comes or goes, such as a notification, sway moves a focus that is not held to an app.
-    readonly property bool isAtRisk: hasKeyboard && hasPointer && ToplevelManager.toplevels.values.length > 0 && Boolean(Quickshell.env("SWAYSOCK"))
+    readonly property bool isAtRisk: hasKeyboard && hasPointer && Shell.sheet !== "" && ToplevelManager.toplevels.values.length > 0 && Boolean(Quickshell.env("SWAYSOCK"))
 
     function hold(): void {
         hadPointer = hasPointer;
@@ -33,6 +34,7 @@ Scope {
             return;
         // The windows below are such layers, so they wait until the hold has reached sway.
         graceTimer.restart();
+        focusCheck.restart();
         isHeld = true;
     }
 
@@ -49,6 +51,11 @@ Scope {
 
     // Runs while the pointer may only be passing over an app, on its way to a popup.
     Timer { id: passing; interval: 3000 }
+
+    // Qt can miss a focus that returns just after it left, and the sheet would then hold keys that it ignores.
+    // Letting go for a moment makes the compositor send the focus again.
+    Timer { id: focusCheck; interval: 500; onTriggered: root.isHeld && !root.hasKeyboard && letGo.restart() }
+    Timer { id: letGo; interval: 100 }
 
     // Gives the compositor time to focus the sheet by itself.
     Timer {

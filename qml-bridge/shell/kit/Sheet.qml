@@ -25,7 +25,7 @@ PanelWindow {
     mask: Region { x: root.width - root.usedWidth; width: root.usedWidth; height: root.height }
     // Above a fullscreen app, but never above a consent request.
     WlrLayershell.layer: Shell.isAsking || Shell.isPhone ? WlrLayer.Top : WlrLayer.Overlay
-    WlrLayershell.keyboardFocus: !Shell.isAsking && (Shell.isPhone || claim.isHeld) ? WlrKeyboardFocus.Exclusive : WlrKeyboardFocus.OnDemand
+    WlrLayershell.keyboardFocus: !Shell.isAsking && (Shell.isPhone || claim.isExclusive) ? WlrKeyboardFocus.Exclusive : WlrKeyboardFocus.OnDemand
     WlrLayershell.namespace: `souveraine-${name}`
     onClosed: Shell.close()
 
