@@ -25,9 +25,7 @@ pub async fn run(client: &Client, Options { period, from, to }: Options) -> Resu
     let calendars = client.root::<Calendar1Proxy<'_>>().await?;
     let Agenda { events, problems, unread, period } =
         calendars.agenda(&from.unwrap_or(period.join(" ")), &to.unwrap_or_default()).await?.0;
-    for problem in &problems {
-        output::warn(problem);
-    }
+    output::warn_each(&problems);
     let now = ZonedDateTime::now();
     let row = |event: &CalendarEvent| {
         let declined = if event.declined { " (declined)" } else { "" };

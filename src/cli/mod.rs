@@ -136,24 +136,33 @@ async fn run(Args { command, agent, remote, .. }: Args, output: Output) -> Resul
         Command::Mcp(options) => {
             Box::pin(mcp::run(load_and_warn(environment)?, options, agent, output)).await
         }
+        Command::Request(request @ (Request::Status | Request::Doctor | Request::Reload)) => {
+            // These name the config's problems in their own output, which a failure cuts short.
+            let settings = load(environment)?;
+            let warnings = settings.warnings.clone();
+            let result = connect_and_send(request, settings, agent, output).await;
+            result.inspect_err(|error| warn_of_the_rest(&warnings, error))
+        }
         Command::Request(request) => {
-            let reports_config = matches!(request, Request::Status | Request::Doctor | Request::Reload);
-            let settings = if reports_config { load(environment) } else { load_and_warn(environment) }?;
-            // Read before locking the data folder: the pipe's writer may be another of our commands.
-            let input = request.read_input().await?;
-            let agent = if agent.is_empty() { project_agent(&settings)? } else { agent };
-            // A file's times come from a clock that may be a tick behind.
-            let began = std::time::SystemTime::now() - std::time::Duration::from_millis(10);
-            let shows_damage = matches!(request, Request::Status | Request::Doctor);
-            let client = Client::connect(settings, agent, output, request.call_timeout()).await?;
-            let result = send(&client, request, input).await;
-            if !shows_damage {
-                client.damage_found_since(began).await.iter().for_each(|warning| output::warn(warning));
-            }
-            client.close().await;
-            result
+            connect_and_send(request, load_and_warn(environment)?, agent, output).await
         }
     }
+}
+
+async fn connect_and_send(request: Request, settings: Settings, agent: String, output: Output) -> Result<()> {
+    // Read before locking the data folder: the pipe's writer may be another of our commands.
+    let input = request.read_input().await?;
+    let agent = if agent.is_empty() { project_agent(&settings)? } else { agent };
+    // A file's times come from a clock that may be a tick behind.
+    let began = std::time::SystemTime::now() - std::time::Duration::from_millis(10);
+    let shows_damage = matches!(request, Request::Status | Request::Doctor);
+    let client = Client::connect(settings, agent, output, request.call_timeout()).await?;
+    let result = send(&client, request, input).await;
+    if !shows_damage {
+        output::warn_each(&client.damage_found_since(began).await);
+    }
+    client.close().await;
+    result
 }
 
 async fn send(client: &Client, request: Request, input: Input) -> Result<()> {
@@ -195,7 +204,7 @@ async fn send(client: &Client, request: Request, input: Input) -> Result<()> {
 fn project_agent(settings: &Settings) -> Result<String> {
     let Ok(cwd) = std::env::current_dir() else { return Ok(String::new()) };
     let project = config::Project::around(&cwd, &settings.environment.home()?)?;
-    project.warnings.iter().for_each(|warning| output::warn(warning));
+    output::warn_each(&project.warnings);
     Ok(project.agent.unwrap_or_default())
 }
 
@@ -207,8 +216,16 @@ fn load(environment: Environment) -> Result<Settings> {
 
 fn load_and_warn(environment: Environment) -> Result<Settings> {
     let settings = load(environment)?;
-    settings.warnings.iter().for_each(|warning| output::warn(warning));
+    output::warn_each(&settings.warnings);
     Ok(settings)
+}
+
+/// Prints the config's `warnings`, except the one that `error` is about to name.
+fn warn_of_the_rest(warnings: &[String], error: &anyhow::Error) {
+    if !error.is::<Reported>() && !is_broken_pipe(error) {
+        let message = describe(error);
+        output::warn_each(warnings.iter().filter(|warning| !warning.starts_with(&message)));
+    }
 }
 
 fn is_broken_pipe(error: &anyhow::Error) -> bool {

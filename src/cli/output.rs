@@ -53,6 +53,10 @@ pub fn warn(text: &str) {
     let _ = writeln!(io::stderr(), "{} {}", style("warning:").for_stderr().yellow().bold(), inert(text));
 }
 
+pub fn warn_each<'a>(texts: impl IntoIterator<Item = &'a String>) {
+    texts.into_iter().for_each(|text| warn(text));
+}
+
 pub fn error(text: &str) {
     let _ = writeln!(io::stderr(), "{} {}", style("error:").for_stderr().red().bold(), inert(text));
 }

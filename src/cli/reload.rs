@@ -11,8 +11,8 @@ pub async fn run(client: &Client) -> Result<()> {
     if is_running {
         client.service().await?.reload().await?;
     }
-    // Only now, since a failed reload has named the error.
-    client.config_warnings.iter().for_each(|warning| output::warn(warning));
+    // Only now, since a reload that fails names one of them as its error.
+    output::warn_each(&client.config_warnings);
     let said = if is_running {
         "The service has read the config again."
     } else {

@@ -177,9 +177,7 @@ pub async fn run(client: &Client, command: Option<Command>) -> Result<()> {
         }
         Command::List => {
             let (jobs, faults) = schedules.list().await?;
-            for fault in &faults {
-                output::warn(fault);
-            }
+            output::warn_each(&faults);
             let jobs: Vec<_> = jobs.into_iter().map(|job| job.0).collect();
             client.output.show(&jobs, |jobs| match jobs.as_slice() {
                 [] => "Nothing is scheduled.".into(),

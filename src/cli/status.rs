@@ -19,8 +19,7 @@ struct Report {
 pub async fn run(client: &Client) -> Result<()> {
     let status = client.service().await?.status(&client.agent).await?.0;
     // A running service may have read an older file, or be another machine's.
-    let unlisted = client.config_warnings.iter().filter(|warning| !status.warnings.contains(warning));
-    unlisted.for_each(|warning| output::warn(warning));
+    output::warn_each(client.config_warnings.iter().filter(|warning| !status.warnings.contains(warning)));
     client.output.show(&Report { running: !client.is_in_process(), status }, describe)
 }
 

@@ -38,7 +38,7 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
     let surfaces = client.root::<Surfaces1Proxy<'_>>().await?;
     match command {
         Command::List { surface } => {
-            surfaces.list_faults().await?.iter().for_each(|fault| output::warn(fault));
+            output::warn_each(&surfaces.list_faults().await?);
             let mut by_name: BTreeMap<_, _> = surfaces.manifests().await?.into_iter().collect();
             if let Some(surface) = &surface {
                 ensure!(

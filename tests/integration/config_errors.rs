@@ -75,16 +75,15 @@ async fn background_work_waits_while_its_switches_cannot_be_read() {
 async fn each_command_names_an_error_once() {
     let rig = Rig::new().await;
     let each_names_it_once = async || {
-        for command in ["status", "doctor", "todo", "reload"] {
-            let run = rig.run(&[command]).await;
-            assert_eq!(
-                format!("{}{}", run.out, run.err).matches("\"loud\"").count(),
-                1,
-                "{command}: {run:?}"
-            );
+        let failing = ["status --agent nobody", "doctor --agent nobody", "status --remote nowhere"];
+        for command in ["status", "doctor", "todo", "reload"].into_iter().chain(failing) {
+            let run = rig.run(&command.split(' ').collect::<Vec<_>>()).await;
+            for error in ["policy.bash: ", "\"loud\""] {
+                assert_eq!(format!("{}{}", run.out, run.err).matches(error).count(), 1, "{command}: {run:?}");
+            }
         }
     };
-    let broken = "[logging]\nlevel = \"loud\"";
+    let broken = "[policy]\nbash = 1\n[logging]\nlevel = \"loud\"";
     rig.configure(broken);
     each_names_it_once().await;
 
