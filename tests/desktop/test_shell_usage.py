@@ -12,6 +12,10 @@ from support import HOLD, PROGRAM, believes, call, eventually, run, souveraine
 
 
 class Usage(Person):
+    def visible_on(self, screen):
+        # While the panel holds the keyboard, each screen also has an invisible window that notices a click.
+        return sorted(it["name"] for it in self.windows() if it["screen"] == screen and it["name"] != "elsewhere")
+
     def test_the_installed_shell(self):
         self.start_service()
         run(PROGRAM, "shell", "--install")
@@ -39,8 +43,7 @@ class Usage(Person):
         self.start_service()
         self.start_shell(SOUVERAINE_SHELL="panel")
         self.see("I am Souveraine")
-        # The transparent "elsewhere" comes if the compositor is slow to give the panel the keyboard.
-        self.assertEqual([it["name"] for it in self.windows() if it["name"] != "elsewhere"], ["panel"])
+        self.assertEqual(self.visible_on("HEADLESS-1"), ["panel"])
         self.assertNotIn("Memory", self.words())
         self.assertEqual(call("dock.pin", app="foot")["status"], "refused")
         self.model.script([("bash", {"command": "true", "widen": True})], ["As you wish"])
@@ -153,17 +156,13 @@ class Usage(Person):
         self.addCleanup(lambda: len(ask_sway("outputs")) > 1 and sway(f"output {name} unplug"))
         sway(f"output {name} mode 1024x768")
 
-        def on(screen):
-            # While the panel holds the keyboard, each screen also has an invisible window that notices a click.
-            return sorted(it["name"] for it in self.windows() if it["screen"] == screen and it["name"] != "elsewhere")
-
-        eventually(lambda: on(name) == ["backdrop", "bar", "dock"])
+        eventually(lambda: self.visible_on(name) == ["backdrop", "bar", "dock"])
         self.type("Half a thought")
         self.click("Close")
         self.click("Agent")
-        eventually(lambda: "panel" in on(name))
+        eventually(lambda: "panel" in self.visible_on(name))
         sway(f"output {name} unplug")
-        eventually(lambda: on("HEADLESS-1") == ["backdrop", "bar", "dock"] and len(self.windows()) == 3)
+        eventually(lambda: self.visible_on("HEADLESS-1") == ["backdrop", "bar", "dock"] and len(self.windows()) == 3)
         self.ipc("panel", "open")
         self.say(", and the rest")
         self.see("Half a thought, and the rest | ok")
