@@ -65,9 +65,8 @@ pub async fn run(settings: Settings) -> anyhow::Result<()> {
         }
     };
     let result = tokio::select! {
-        () = stop.cancelled() => Ok(()),
+        () = service.run_background(&stop) => Ok(()),
         () = reloads => Ok(()),
-        () = service.run_background() => Ok(()),
         () = remote_reminders::follow(&service) => Ok(()),
         () = listeners.follow_config() => Ok(()),
         taken = stay_connected(&service, &mut connection) => Err(taken.into()),

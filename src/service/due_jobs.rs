@@ -3,6 +3,7 @@
 use std::io;
 
 use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
 
 use super::Service;
 use crate::action::schedule::{Delivery, Due, Task};
@@ -10,8 +11,20 @@ use crate::base::nervous::{self, Event};
 use crate::base::protocol::AgentId;
 
 impl Service {
-    /// Runs the schedules and the passes forever. A command with an in-process service does not call this.
-    pub async fn run_background(&self) {
+    /// Runs the schedules and the passes until `stop`. A command with an in-process service does not call this.
+    pub async fn run_background(&self, stop: &CancellationToken) {
+        let stopped = async {
+            stop.cancelled().await;
+            // A reminder that is shown, but not yet saved as fired, would fire again at the next start.
+            self.schedules.pause().await
+        };
+        tokio::select! {
+            _ = stopped => {}
+            () = self.run_forever() => {}
+        }
+    }
+
+    async fn run_forever(&self) {
         tokio::join!(
             self.run_schedules(),
             self.push.run(self.watch_settings(), || self.schedules.upcoming_reminders(self.agent_ids())),

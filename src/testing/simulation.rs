@@ -5,6 +5,7 @@ use std::sync::Arc;
 use jiff::{SignedDuration, ZonedDateTime};
 use serde_json::Value;
 use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::model::{Model, Request};
@@ -27,7 +28,8 @@ const ZONE: &str = "CET-1CEST,M3.2.0,M3.5.0/3";
 pub struct Simulation {
     pub model: Model,
     time: watch::Sender<ZonedDateTime>,
-    running: Option<(Arc<Service>, AbortOnDropHandle<()>)>,
+    service: Option<Arc<Service>>,
+    background: Option<(CancellationToken, AbortOnDropHandle<()>)>,
     home: tempfile::TempDir,
 }
 
@@ -57,22 +59,23 @@ impl Simulation {
         let gateway = format!("base_url = \"{}/v1\"\nprimary_model = \"played\"\nmax_retries = 0", model.url);
         let config = format!("[bifrost]\n{gateway}\n[consciousness]\n{more}");
         crate::base::disk::replace(&home.path().join(".souveraine/config.toml"), config).unwrap();
-        let mut sim = Self { model, time: watch::Sender::new(march(1, 0, 0)), running: None, home };
+        let mut sim =
+            Self { model, time: watch::Sender::new(march(1, 0, 0)), service: None, background: None, home };
         sim.restart().await;
         sim
     }
 
     /// Ends the schedules, passes and other background work. Turns still run.
     pub async fn stop_background(&mut self) {
-        if let Some((_, running)) = self.running.as_mut().filter(|(_, running)| !running.is_finished()) {
-            running.abort();
-            let _ = running.await;
+        if let Some((stop, running)) = self.background.take() {
+            stop.cancel();
+            soon("the background work to end", running).await.unwrap();
         }
     }
 
     pub async fn stop(&mut self) {
         self.stop_background().await;
-        if let Some((service, _)) = self.running.take() {
+        if let Some(service) = self.service.take() {
             service.shut_down().await;
         }
     }
@@ -89,15 +92,15 @@ impl Simulation {
         settings.folder.prepare().unwrap();
         let lock = settings.folder.wait_for_lock(Holder::Service).unwrap();
         let service = Service::start(settings, lock, Clock::Manual(self.time.clone())).await.unwrap();
-        let running = service.clone();
-        self.running = Some((
-            service,
-            AbortOnDropHandle::new(tokio::spawn(async move { Box::pin(running.run_background()).await })),
-        ));
+        self.service = Some(service.clone());
+        let stop = CancellationToken::new();
+        let stopped = stop.clone();
+        let running = tokio::spawn(async move { Box::pin(service.run_background(&stopped)).await });
+        self.background = Some((stop, AbortOnDropHandle::new(running)));
     }
 
     pub fn service(&self) -> &Arc<Service> {
-        &self.running.as_ref().unwrap().0
+        self.service.as_ref().unwrap()
     }
 
     pub fn agent(&self) -> Arc<Agent> {

@@ -74,6 +74,9 @@ async fn one_that_was_missed_comes_late_once_and_waits_for_a_server() {
     second.press(shown.number, "snooze").await;
     assert!(outbox(&rig)[0]["due"].is_string() && outbox(&rig)[0]["shown"].is_null());
 
+    // Until its file is gone, a crash would make it fire again.
+    let jobs = rig.memory_dir().await.with_file_name("schedules");
+    Changes::below(&jobs).until(|| !jobs.join("kiln.md").exists()).await;
     server.end(Signal::KILL).await;
     let _server = rig.start().await;
     write_job(&rig, "glaze.md", "---\nwhen: 2020-01-01\n---\nGlaze").await;

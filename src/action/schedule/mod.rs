@@ -66,7 +66,7 @@ pub struct Schedules {
     /// The jobs that wait for a trial run, by id.
     trials: Mutex<BTreeMap<String, Job>>,
     trial_asked: Notify,
-    /// Set by `reread`. The loop holds the lock from reading the files until it has delivered the due reminders.
+    /// Set by `reread`. The loop holds the lock from reading the files until it has saved the run log.
     are_files_stale: tokio::sync::Mutex<bool>,
     /// The labels of the remotes whose reminders have a copy among the job files.
     copied_remotes: Mutex<BTreeSet<String>>,

@@ -9,7 +9,7 @@ use std::time::Duration;
 use futures_util::StreamExt;
 use inotify::{EventStream, Inotify, WatchMask, Watches};
 use jiff::{Timestamp, ZonedDateTime};
-use tokio::sync::mpsc;
+use tokio::sync::{MutexGuard, mpsc};
 use tokio::time::timeout;
 
 use super::job::{Job, Task};
@@ -76,6 +76,11 @@ impl Schedules {
     /// Makes sure that no reminder fires from now on with what its file said earlier.
     pub async fn reread(&self) {
         *self.are_files_stale.lock().await = true;
+    }
+
+    /// Waits until each reminder that has fired is saved as such. No job fires while the guard lives.
+    pub async fn pause(&self) -> MutexGuard<'_, bool> {
+        self.are_files_stale.lock().await
     }
 
     async fn run_loop<F: Future<Output = io::Result<Delivery>>>(

@@ -85,6 +85,25 @@ async fn a_reminder_shows_while_its_agent_is_paused_and_is_noted_afterwards_even
 }
 
 #[tokio::test]
+async fn a_reminder_that_fires_just_before_a_stop_is_not_due_again_at_the_start() {
+    for (when, next) in [("01:00", None), ("every hour", Some(march(1, 2, 0).timestamp()))] {
+        let mut sim = Simulation::begin("").await;
+        let (service, agent) = (sim.service().clone(), sim.agent());
+        sim.schedule(when, "Water", REMINDER).await;
+        sim.jump_to(march(1, 1, 0));
+        let is_posted = async {
+            while service.notices.reminder_ids().await.is_empty() {
+                tokio::task::yield_now().await;
+            }
+        };
+        soon("it to be posted", is_posted).await;
+        sim.stop().await;
+        let (jobs, _) = service.schedules.list(&agent.id).await;
+        assert_eq!(jobs.iter().find(|job| !job.file.is_empty()).and_then(|job| job.next), next);
+    }
+}
+
+#[tokio::test]
 async fn a_reminder_that_fires_in_the_middle_of_a_forget_does_not_bring_the_phrase_back() {
     let sim = Simulation::begin("").await;
     // The word is too long for the name of the file, which `forget` therefore keeps.
