@@ -259,6 +259,11 @@ class Person(Desktop):
         _, size, _, pixels = ppm.split(b"\n", 3)
         return Image.frombytes("RGB", tuple(map(int, size.split())), pixels)
 
+    def switch_scheme(self, scheme, seen_at):
+        """Sets the colour scheme, and waits until a pixel of the background has it."""
+        self.reconfigure(f'[atmosphere]\nscheme = "{scheme}"')
+        eventually(lambda: (sum(self.grab().getpixel(seen_at)) > 384) == (scheme == "light"))
+
     def screenshot(self, name):
         """Waits until nothing moves, then saves and returns a screenshot."""
 

@@ -293,8 +293,7 @@ class OtherLockers(Locking):
 class Looks(Locking):
     def portraits(self, name):
         for scheme in ("light", "dark"):
-            self.reconfigure(f'[atmosphere]\nscheme = "{scheme}"')
-            eventually(lambda: (sum(self.grab().getpixel((5, 5))) > 384) == (scheme == "light"))  # noqa: B023
+            self.switch_scheme(scheme, seen_at=(5, 5))
             self.rest()
             self.screenshot(f"lock-{name}-{scheme}")
 

@@ -140,9 +140,10 @@ class SettingsFile(Configured):
         for part in ("lock", "bar"):
             self.assertEqual(call("parts.set", part=part, on=False)["code"], "invalid_argument")
 
-        self.start("agent", PROGRAM, "surface", "call", "parts.disable", '{"part": "lock"}', "--as", "agent")
+        agent = self.start("agent", PROGRAM, "surface", "call", "parts.disable", '{"part": "lock"}', "--as", "agent")
         self.click("Allow once")
-        eventually(lambda: state("parts")["on"]["lock"] is False)
+        self.assertEqual(agent.wait(timeout=40), 0)
+        self.assertIs(state("parts")["on"]["lock"], False)
         souveraine("undo")
         self.assertEqual(self.saved(), {"dock": True})
 

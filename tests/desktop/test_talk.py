@@ -303,13 +303,7 @@ class OnADesktop(Talk):
         eventually(lambda: opened.exists() and opened.read_text() == f"{self.model.url}/glazes?cone=10&kind=a_b\n")
         self.rest()
         for scheme in ("light", "dark"):
-            before = self.grab()
-            self.reconfigure(f'[atmosphere]\nscheme = "{scheme}"')
-            eventually(
-                lambda before=before: (
-                    self.grab().getpixel((self.size[0] - 20, 56)) != before.getpixel((self.size[0] - 20, 56))
-                )
-            )
+            self.switch_scheme(scheme, seen_at=(self.size[0] - 20, 56))
             self.screenshot(f"talk-{self.size[0]}-{scheme}")
 
         table = self.item("Tenmoku")
