@@ -210,7 +210,7 @@ async fn after_any_turns_kills_and_compactions_the_next_request_is_well_formed()
             if random.random_bool(0.4) {
                 // Kill the service after a random number of recorded entries.
                 for _ in 0..random.random_range(1..6) {
-                    client.signal::<(String, u64, String, std::collections::HashMap<String, zbus::OwnedVariant>)>("Recorded").await;
+                    client.recorded().await;
                 }
                 server.end(Signal::KILL).await;
                 (server, client) = (rig.start().await, rig.client().await);

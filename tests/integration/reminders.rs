@@ -15,7 +15,7 @@ async fn write_job(rig: &Rig, name: &str, content: &str) {
 
 #[tokio::test]
 async fn a_reminder_arrives_as_written_with_no_model_and_the_agent_knows_of_it() {
-    let (rig, _server, _) = Rig::running().await;
+    let (rig, _server, mut client) = Rig::running().await;
     let mut desktop = Desktop::start(&rig).await;
     let receipt = rig.json(&["remind", "in 1 second", "Fire <b>cone 6</b> & rest"]).await;
     assert!(receipt["next"].is_string() && !receipt["notes"].to_string().contains("No service"), "{receipt}");
@@ -31,8 +31,29 @@ async fn a_reminder_arrives_as_written_with_no_model_and_the_agent_knows_of_it()
     rig.ok(&["remind", "in 1 second", "Glaze"]).await;
     desktop.next().await;
     assert!(!rig.ok(&["schedule", "list"]).await.contains("cone"));
+    while client.recorded().await["type"] != "notice" {}
     rig.ask("done that").await;
     assert_has(&rig.model.last_request().text(), "was sent their own reminder: Fire");
+}
+
+#[tokio::test]
+async fn one_that_fires_during_a_reply_gets_no_reply_of_its_own() {
+    let (rig, _server, mut client) = Rig::running().await;
+    let mut desktop = Desktop::start(&rig).await;
+    rig.model.script([Reply::stream().say("Cone 6").hold().finish("stop")]);
+    let ask = rig.ok(&["ask", "--notify", "How hot?"]);
+    let remind = async {
+        client.text().await;
+        write_job(&rig, "pills.md", "---\nwhen: 2020-01-01\n---\nPills").await;
+        assert_eq!(desktop.next().await.text, "Pills");
+        while client.recorded().await["type"] != "notice" {}
+        rig.model.release();
+    };
+    tokio::join!(ask, remind);
+    assert_eq!(desktop.next().await.text, "Cone 6");
+    assert_eq!(rig.model.requests().len(), 1);
+    rig.ask("done that").await;
+    assert_has(rig.model.last_request().last(), "was sent their own reminder: Pills");
 }
 
 #[tokio::test]

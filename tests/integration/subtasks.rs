@@ -62,11 +62,7 @@ async fn a_background_report_comes_with_a_later_message() {
     client.outcome().await;
     client.outcome().await;
     while rig.entries("notice").await.is_empty() {
-        client
-            .signal::<(String, u64, String, std::collections::HashMap<String, zbus::OwnedVariant>)>(
-                "Recorded",
-            )
-            .await;
+        client.recorded().await;
     }
     rig.ok(&["ask", "and?"]).await;
     assert_has(&rig.model.last_request().text(), "your subagent, on: Peek\\\">the report</outside>");

@@ -95,6 +95,11 @@ impl Client {
         self.signal::<(String, u64, String)>("Text").await.2
     }
 
+    /// The next entry that a turn records.
+    pub async fn recorded(&mut self) -> Value {
+        to_object(self.signal::<(String, u64, String, HashMap<String, OwnedVariant>)>("Recorded").await.3)
+    }
+
     /// The outcome of the next turn to end.
     pub async fn outcome(&mut self) -> String {
         self.signal::<(String, String, String)>("Finished").await.1
@@ -133,8 +138,7 @@ impl Client {
 
     async fn logs(&mut self, fits: impl Fn(&Value) -> bool) -> Value {
         loop {
-            let fields: HashMap<String, OwnedVariant> = self.signal("Logged").await;
-            let event = fields.into_iter().map(|(name, value)| (name, to_json(&value))).collect();
+            let event = to_object(self.signal("Logged").await);
             if fits(&event) {
                 return event;
             }
@@ -167,4 +171,8 @@ fn to_json(variant: &Variant<'_>) -> Value {
             .collect(),
         other => panic!("the service sends no {other:?}"),
     }
+}
+
+fn to_object(fields: HashMap<String, OwnedVariant>) -> Value {
+    fields.into_iter().map(|(name, value)| (name, to_json(&value))).collect()
 }

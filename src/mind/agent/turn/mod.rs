@@ -121,6 +121,12 @@ impl Log {
         self.tail.get_or_insert_default()
     }
 
+    /// Whether the user has said something that no request has included yet. Other input, such as a reminder or a
+    /// job's report, waits for their next message.
+    fn needs_answer(&self) -> bool {
+        self.unread.iter().any(|kind| matches!(kind, Kind::User { .. } | Kind::RaisedHand))
+    }
+
     /// Returns the user's messages that no request has included yet.
     fn unread_text(&self) -> String {
         let said = self

@@ -56,14 +56,14 @@ async fn run_to_end(agent: Arc<Agent>, turn: Arc<Turn>) -> End {
         };
         let lock = agent.turns.lock.lock().await;
         let log = turn.log.lock().await;
-        // Input that arrived during the last reply still needs an answer, with a fresh limit on rounds.
+        // A message that arrived during the last reply still needs an answer, with a fresh limit on rounds.
         let has_new_input = match outcome {
             TurnOutcome::Stopped => false,
             TurnOutcome::Failed => {
                 log.messages > messages_before
                     && log.unread.iter().any(|kind| matches!(kind, Kind::User { .. }))
             }
-            _ => !log.unread.is_empty(),
+            _ => log.needs_answer(),
         };
         drop(log);
         if !has_new_input {
@@ -96,7 +96,7 @@ async fn finish(agent: &Agent, turn: &Turn, mut outcome: TurnOutcome, mut detail
 }
 
 async fn respond(agent: &Arc<Agent>, turn: &Arc<Turn>) -> Result<End, EarlyEnd> {
-    if turn.origin.only_compacts && turn.log.lock().await.unread.is_empty() {
+    if turn.origin.only_compacts && !turn.log.lock().await.needs_answer() {
         let compacted = turn.stop.run_until_cancelled(compact::on_request(agent, turn)).await;
         return Ok((TurnOutcome::Completed, compacted.ok_or(EarlyEnd::Stopped)?.map_err(EarlyEnd::Failed)?));
     }
