@@ -200,7 +200,8 @@ async fn incognito_leaves_nothing_on_disk_and_starts_no_pass() {
     rig.append("reference/kiln", "Fires on Fridays").await;
     rig.configure("[consciousness]");
     let _server = rig.start().await;
-    rig.ok(&["status"]).await;
+    // The service writes the atmosphere's files after its start, and a reload waits for that.
+    rig.ok(&["reload"]).await;
     let files = || {
         files_below(&rig.path(".souveraine"))
             .into_iter()

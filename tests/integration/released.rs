@@ -20,7 +20,8 @@ const SERVICE_URL: &str = "http://127.0.0.1:8283";
 /// Unpacks the fixture, and moves its state to this home and to yesterday, so that nothing in it expires as
 /// the years pass. Records and git's objects stay as they were written.
 async fn unpacked() -> Rig {
-    let rig = Rig::in_project().await;
+    let mut rig = Rig::in_project().await;
+    rig.variables.push(("TZ", "UTC".into()));
     let fixture = include_bytes!("../fixtures/released-home.tar.gz");
     let mut archive = tar::Archive::new(flate2::read::GzDecoder::new(&fixture[..]));
     archive.set_preserve_mtime(false);

@@ -18,10 +18,6 @@ const PROBE: &str = r"
 const OWN_SOCKETS: &str = r"perl -MIO::Socket::UNIX -e 'for (q(/tmp/s), q(s), qq(\0s)) {
     $s = IO::Socket::UNIX->new(Local => $_, Listen => 1); print 0 + !!IO::Socket::UNIX->new(Peer => $_) }'";
 
-fn connect(rig: &Rig) -> String {
-    format!("exec 3<>/dev/tcp/127.0.0.1/{}", rig.model.url.rsplit(':').next().unwrap())
-}
-
 #[tokio::test]
 async fn neither_sandbox_reaches_keys_config_or_the_bus() {
     let mut rig = Rig::in_project().await;
@@ -39,7 +35,10 @@ async fn the_network_and_the_home_need_consent_for_that_command_each_time() {
     let rig = Rig::in_project().await;
     rig.configure("[policy]\nbash = \"allow\"");
     let _server = rig.start().await;
-    for command in [connect(&rig), "touch ~/made".into()] {
+    // On 127.0.0.1, the sandbox's own proxy may draw the same port in its own network.
+    let listener = std::net::TcpListener::bind("127.0.0.2:0").unwrap();
+    let connect = format!("exec 3<>/dev/tcp/127.0.0.2/{}", listener.local_addr().unwrap().port());
+    for command in [connect, "touch ~/made".into()] {
         assert!(rig.call("bash", json!({"command": command})).await.is_err());
         let wide = json!({"command": command, "widen": true});
         let (request, output) = rig.call_and_answer("bash", wide.clone(), &["allow"]).await;
