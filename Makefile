@@ -20,7 +20,7 @@ PREFIX ?= /usr/local
 PROGRAM ?= $(TARGET)/release/souveraine
 PLACES = --prefix '$(PREFIX)' $(if $(DESTDIR),--destdir '$(DESTDIR)') $(if $(QML_DIR),--qml-dir '$(QML_DIR)')
 
-.PHONY: build install uninstall deb run test test-clients test-desktop test-benches test-live live-tools voice-tools llama lint trials fuzz bench eval screenshots
+.PHONY: build install uninstall deb run test test-tools test-clients test-desktop test-benches test-live live-tools voice-tools llama lint trials races fuzz bench eval screenshots
 
 build:
 	@packaging/need $(TO_BUILD) $(if $(HOT_CODE),dbus-daemon git venv)
@@ -43,11 +43,25 @@ run:
 	cargo build --profile quick --locked
 	@packaging/first-run $(TARGET)/quick/souveraine
 
-test: export PATH := $(TOOLS)/ntfy/bin:$(PATH)
-test:
+test races: export PATH := $(TOOLS)/ntfy/bin:$(PATH)
+test: test-tools
+	cargo test --locked
+
+test-tools:
 	@packaging/need $(TO_BUILD) bwrap curl dbus-daemon dbus-send dropbearkey git gpg npm pdftotext perl radicale setsid ssh-keygen strace venv
 	@packaging/get-ntfy $(TOOLS)/ntfy
-	cargo test --locked
+
+# The integration tests, on a program whose threads stall at random.
+races: test-tools $(TARGET)/jitter/libjitter.so
+	@packaging/need patchelf
+	cargo build --locked --tests
+	patchelf --add-needed $(TARGET)/jitter/libjitter.so --output $(TARGET)/jitter/souveraine $(TARGET)/debug/souveraine
+	TESTED_PROGRAM=$(TARGET)/jitter/souveraine cargo test --locked --test integration -- --test-threads 8 $(ONLY)
+
+$(TARGET)/jitter/libjitter.so: tests/jitter.c
+	@packaging/need cc
+	mkdir -p $(@D)
+	cc -O2 -Wall -Wextra -Werror -U_FORTIFY_SOURCE -shared -fPIC -o $@ $<
 
 # The long version of the kills and the soak in `make test`.
 trials: build
@@ -142,7 +156,7 @@ eval: build
 	@$(if $(MODEL),,packaging/get-llama $(TOOLS)/llama && packaging/small-model/build 3B $(TOOLS)/SmolLM3-3B.gguf)
 	python3 -B benches/eval/evaluate.py $(PROGRAM) $(or $(MODEL),--gguf $(TOOLS)/SmolLM3-3B.gguf) --output $(TARGET)/eval $(OPTIONS)
 
-lint: $(TOOLS)/python/bin/ruff
+lint: $(TOOLS)/python/bin/ruff $(TARGET)/jitter/libjitter.so
 	@packaging/need $(TO_BUILD) shellcheck
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- --deny warnings

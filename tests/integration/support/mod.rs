@@ -44,7 +44,7 @@ pub use terminal::Terminal;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, Command};
 
-/// The program under test. `make trials` sets `TESTED_PROGRAM` to the release build.
+/// The program under test. `make trials` and `make races` set `TESTED_PROGRAM` to builds of their own.
 pub const PROGRAM: &str = match option_env!("TESTED_PROGRAM") {
     Some(program) => program,
     None => env!("CARGO_BIN_EXE_souveraine"),
