@@ -35,6 +35,8 @@ class Talk(Person):
         self.say(question)
         eventually(lambda: len(self.rows("assistant")) > count)
         self.miss("Stop")
+        # A reply shows as plain text until the bridge has rendered it.
+        eventually(lambda: not re.search(r"```|\*\*|\|---", self.words("panel")))
 
     def item(self, text):
         """The last text on the screen that contains `text`, once it has stopped moving."""
