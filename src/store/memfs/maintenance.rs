@@ -2,7 +2,7 @@
 
 use std::io;
 use std::path::Path;
-use std::process::Stdio;
+use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
 use tokio::io::Interest;
@@ -10,7 +10,9 @@ use tokio::io::unix::AsyncFd;
 use tokio::time::timeout;
 
 use super::{MemFs, Store};
+use crate::base::config::Environment;
 use crate::base::disk;
+use crate::base::process::ProcessGroup;
 use crate::base::protocol::{Error, Result};
 use crate::base::sync::blocking;
 
@@ -132,31 +134,24 @@ impl MemFs {
         // git would stop at a damaged object.
         self.in_background(Store::check).await;
         for dir in &self.dirs {
-            let mut git = crate::base::config::Environment::of_process().command("nice");
-            git.args([
-                "git",
-                "--git-dir=.git",
-                "-c",
-                "pack.threads=1",
-                "repack",
-                "-d",
-                "--geometric=2",
-                "--quiet",
-            ]);
-            let status = git
-                .current_dir(dir)
-                .stdin(Stdio::null())
-                .stderr(Stdio::null())
-                .kill_on_drop(true)
-                .status()
-                .await;
-            if status.is_ok_and(|status| status.success()) {
+            if repack(dir).await.is_ok_and(|status| status.success()) {
                 tracing::info!("packed {}", dir.display());
             } else {
                 tracing::warn!("{} was not packed; that needs git 2.32 or later", dir.display());
             }
         }
     }
+}
+
+/// Dropping the future also kills git's helpers, which could otherwise write a pack after a purge.
+async fn repack(dir: &Path) -> io::Result<ExitStatus> {
+    let mut git = Environment::of_process().command("nice");
+    git.args(["git", "--git-dir=.git", "-c", "pack.threads=1", "repack", "-d", "--geometric=2", "--quiet"]);
+    let mut git = git.current_dir(dir).stdin(Stdio::null()).stderr(Stdio::null()).process_group(0).spawn()?;
+    let group = ProcessGroup::of(&git);
+    let status = git.wait().await?;
+    group.release();
+    Ok(status)
 }
 
 /// Estimates the count from 16 of the 256 object folders, over which objects spread evenly.

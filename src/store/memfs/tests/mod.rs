@@ -278,29 +278,8 @@ fn every_kind_of_outside_edit_is_noticed_between_our_own() {
     }
 }
 
-#[tokio::test]
-async fn memory_is_packed_only_once_the_machine_is_idle() {
-    let mut memory = Fixture::new();
-    for number in 0..1500 {
-        fs::write(memory.file(&format!("{number}.md")), number.to_string()).unwrap();
-    }
-    memory.git("add .");
-    memory.git("-c user.name=Owner -c user.email=owner@example.org commit --quiet --message Notes");
-    memory.reopen();
-    let tended = Fixture::memfs(memory.home.path(), &memory.signer);
-    let asked = std::sync::atomic::AtomicUsize::new(0);
-    let is_idle = || {
-        assert!(memory.git("count-objects -v").contains("packs: 0"));
-        asked.fetch_add(1, std::sync::atomic::Ordering::Relaxed) == 2
-    };
-    tended.pack_when_idle(std::time::Duration::ZERO, || std::future::ready(is_idle())).await;
-    assert_eq!(memory.git("count-objects"), "0 objects, 0 kilobytes");
-    memory.write("after", "still works");
-    tended.catch_up().await;
-    memory.assert_sound();
-}
-
 mod damage;
+mod packing;
 mod scale;
 
 mod model {
