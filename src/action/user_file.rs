@@ -69,7 +69,7 @@ pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
         return Err(io::Error::other("it is read-only, or not a plain file"));
     }
     let mut draft = tempfile::Builder::new()
-        .prefix(disk::DRAFT_PREFIX)
+        .prefix(disk::draft_prefix())
         .permissions(Permissions::from_mode(0o666))
         .tempfile_in(&parent)?;
     if let Some(old) = old {

@@ -4,6 +4,7 @@ use std::fs::{self, DirBuilder, File, Permissions};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
+use std::sync::LazyLock;
 use std::time::SystemTime;
 
 use sha2::{Digest, Sha256};
@@ -112,7 +113,7 @@ pub fn replace_executable(path: &Path, content: impl AsRef<[u8]>) -> io::Result<
 fn replace_with(path: &Path, content: &[u8], finish: impl Fn(&File) -> io::Result<()>) -> io::Result<()> {
     create_dirs(parent(path))?;
     let write = || {
-        let mut draft = tempfile::Builder::new().prefix(DRAFT_PREFIX).tempfile_in(parent(path))?;
+        let mut draft = tempfile::Builder::new().prefix(draft_prefix()).tempfile_in(parent(path))?;
         draft.write_all(content)?;
         finish(draft.as_file())?;
         draft.persist(path)?;
@@ -120,6 +121,26 @@ fn replace_with(path: &Path, content: &[u8], finish: impl Fn(&File) -> io::Resul
     };
     write().at(path)?;
     sync_parent(path)
+}
+
+/// Returns the name prefix of this process's drafts, which tells them from those that a killed one has left.
+pub fn draft_prefix() -> &'static str {
+    static PREFIX: LazyLock<String> =
+        LazyLock::new(|| format!("{DRAFT_PREFIX}{}", uuid::Uuid::new_v4().simple()));
+    &PREFIX
+}
+
+pub fn is_draft(path: &Path) -> bool {
+    name_starts_with(path, DRAFT_PREFIX)
+}
+
+/// Whether this is another process's draft. In the data folder, which has one writer, nothing will finish it.
+pub fn is_leftover(path: &Path) -> bool {
+    is_draft(path) && !name_starts_with(path, draft_prefix())
+}
+
+pub fn name_starts_with(path: &Path, prefix: &str) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(prefix.as_bytes()))
 }
 
 pub fn remove(path: &Path) -> io::Result<()> {
@@ -135,8 +156,8 @@ pub fn relocate(from: &Path, to: &Path) -> io::Result<()> {
 
 /// Whether `file` has this extension and is not hidden, as editors' temporary files are.
 pub fn is_visible_with(file: &Path, extension: &str) -> bool {
-    let is_hidden = file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-    !is_hidden && file.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
+    !name_starts_with(file, ".")
+        && file.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
 }
 
 /// Resolves symlinks and `..` as the kernel would, even if the end of the path does not exist yet.

@@ -75,7 +75,7 @@ pub async fn export(client: &Client, path: &Path) -> Result<()> {
     };
     let dir = std::path::absolute(path).at(path)?.with_file_name("");
     ensure!(dir.is_dir(), "there is no folder {}", dir.display());
-    let temp_file = tempfile::Builder::new().prefix(disk::DRAFT_PREFIX).tempfile_in(&dir).at(&dir)?;
+    let temp_file = tempfile::Builder::new().prefix(disk::draft_prefix()).tempfile_in(&dir).at(&dir)?;
     let mut notes = local_continuity(client)
         .await?
         .export(&client.agent, format, OwnedFd::from(temp_file.reopen()?).into())

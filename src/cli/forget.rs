@@ -41,11 +41,14 @@ pub async fn run(client: &Client, Forget { phrase, lines, files, yes }: Forget) 
     };
     if !yes {
         let findings = continuity.find(&phrase).await?.0;
-        if findings.found.is_empty() {
+        if !findings.found.is_empty() {
+            client.output.show(&findings, |findings| places(client, findings))?;
+        } else if findings.reaches_other_devices {
+            client.output.show(&findings, maybe_elsewhere)?;
+        } else {
             client.output.show(&findings, not_found)?;
             return ensure_all_searched(&findings);
         }
-        client.output.show(&findings, |findings| places(client, findings))?;
         extent = Some(confirm(client, extent, &findings)?);
     }
     let extent = extent.unwrap_or_default();
@@ -124,6 +127,14 @@ fn not_found(findings: &Findings) -> String {
         lone_words(findings),
         longer_words(findings),
         unreached(findings)
+    )
+}
+
+fn maybe_elsewhere(findings: &Findings) -> String {
+    format!(
+        "It is not in any text that could be searched here, but your other devices and the remote may hold it.{}{}",
+        lone_words(findings),
+        longer_words(findings)
     )
 }
 

@@ -10,9 +10,15 @@ use crate::support::{Reply, Rig, assert_has, files_below};
 const PHRASE: &str = "Doctor Voss";
 
 impl Rig {
-    /// The files and git repositories that contain the name. The search does not use Souveraine's own code.
     async fn traces(&self) -> Vec<PathBuf> {
-        let holds = |bytes: &[u8]| memchr::memmem::find(&bytes.to_ascii_lowercase(), b"voss").is_some();
+        self.traces_of("Voss").await
+    }
+
+    /// The files and git repositories that contain the name. The search does not use Souveraine's own code.
+    pub async fn traces_of(&self, name: &str) -> Vec<PathBuf> {
+        let name = name.to_ascii_lowercase();
+        let holds =
+            |bytes: &[u8]| memchr::memmem::find(&bytes.to_ascii_lowercase(), name.as_bytes()).is_some();
         let mut traces = Vec::new();
         for (path, content) in files_below(&self.path(".souveraine")) {
             let mut found = holds(path.as_os_str().as_encoded_bytes()) || holds(&content);

@@ -38,6 +38,7 @@ mod identity;
 mod install;
 mod jobs;
 mod layers;
+mod leftovers;
 mod limits;
 mod listen;
 mod live;

@@ -36,7 +36,7 @@ fn copy(from: &Path, to: &Path) -> io::Result<()> {
         return Ok(mknodat(CWD, to, kind, Mode::from_raw_mode(metadata.mode()), 0)?);
     }
     let mut draft =
-        tempfile::Builder::new().prefix(disk::DRAFT_PREFIX).tempfile_in(to.parent().unwrap_or(to))?;
+        tempfile::Builder::new().prefix(disk::draft_prefix()).tempfile_in(to.parent().unwrap_or(to))?;
     io::copy(&mut File::open(from)?, draft.as_file_mut())?;
     // The other file system may have no extended attributes.
     let _ = user_file::copy_attributes(from, draft.as_file());

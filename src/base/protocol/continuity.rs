@@ -189,6 +189,9 @@ pub struct Findings {
     pub unsearched: Vec<String>,
     /// Places that may hold copies which `memory forget` does not remove.
     pub unreached: Vec<String>,
+    /// Whether an encrypted sync passes the phrase on, to devices that may hold it even if this one does not.
+    #[serde(default)]
+    pub reaches_other_devices: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -7,7 +7,7 @@ use futures_util::future::try_join;
 
 use super::encrypted::{self, Forgotten};
 use super::sweep::{self, Inventory, Survey};
-use super::{Continuity, migrate, quiesce, remote};
+use super::{Continuity, leftovers, migrate, quiesce, remote};
 use crate::base::config::Settings;
 use crate::base::protocol::{Extent, Finding, Findings, Result};
 use crate::base::scrub::Scrub;
@@ -27,6 +27,9 @@ impl Continuity {
     pub async fn find(&self, phrase: &str) -> Result<Findings> {
         let scrub = Scrub::of(phrase)?;
         let _busy = self.take_over().await;
+        // They cannot be searched, and `forget` may not be run if nothing is found.
+        let folder = self.base.folder.clone();
+        blocking(move || leftovers::remove(&folder)).await?;
         self.survey(&scrub).await
     }
 
@@ -91,6 +94,7 @@ impl Continuity {
             findings.unreached.extend(remote.map(|url| unreached_remote(dir, &url)));
         }
         findings.unreached.extend(self.beyond_reach(scrub));
+        findings.reaches_other_devices = self.registry.all().iter().any(|agent| self.syncs_encrypted(agent));
         Ok(findings)
     }
 
@@ -146,6 +150,7 @@ impl Continuity {
         let erased = scrub.clone();
         let excluded = excluded.to_vec();
         blocking(move || {
+            leftovers::remove(&settings.folder)?;
             // The files are listed under the lock, since a full trail moves to a new one.
             trail.with_lock(|| {
                 let files = Inventory::take(&settings)?.0.files;
@@ -245,5 +250,6 @@ fn survey_files(
     );
     let old = migrate::old_folders(&settings.environment);
     unreached.extend(old.iter().map(|dir| format!("the old folder {}", dir.display())));
-    Ok(Findings { found, words, within: within.into_iter().collect(), unsearched, unreached })
+    let within = within.into_iter().collect();
+    Ok(Findings { found, words, within, unsearched, unreached, reaches_other_devices: false })
 }

@@ -10,6 +10,7 @@ pub mod foreign;
 mod forget;
 mod import;
 mod imported_conversation;
+mod leftovers;
 pub mod migrate;
 mod plain;
 mod remote;

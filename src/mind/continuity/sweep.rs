@@ -11,15 +11,13 @@ use crate::action::schedule::HELD;
 use crate::action::{changes, user_file};
 use crate::base::config::Settings;
 use crate::base::disk::{self, At};
+use crate::base::folder::Folder;
 use crate::base::protocol::{Finding, Object};
 use crate::base::scrub::{Scrub, is_our_name};
 use crate::base::text;
 use crate::store::memfs::{Document, MAX_STORED_BYTES};
 use crate::store::record;
 
-/// The folders that the service writes by itself. The rest of the data folder is the owner's.
-const SERVICE_FOLDERS: [&str; 6] =
-    ["agents", "subconscious-agents", "state", "trash", "arriving", "set-aside"];
 /// The files that store the owner's decisions, and so must never be rewritten automatically.
 const DECISION_FILES: [&str; 2] = ["grants.json", "app-tokens.json"];
 
@@ -70,11 +68,8 @@ impl Inventory {
         let folder = &settings.folder;
         let mut service_files = Self::default();
         let mut owner_files = Self::default();
-        let mut roots: Vec<_> = SERVICE_FOLDERS.iter().map(|name| folder.root().join(name)).collect();
-        roots.extend(["agents", "trash", "arriving"].map(|name| folder.server().join(name)));
-        let is_log = |file: &PathBuf| {
-            file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"souveraine.log"))
-        };
+        let mut roots: Vec<_> = service_folders(folder).collect();
+        let is_log = |file: &PathBuf| disk::name_starts_with(file, "souveraine.log");
         roots.extend(disk::children(&settings.log_dir())?.into_iter().filter(is_log));
         roots.sort();
         roots.dedup();
@@ -119,6 +114,13 @@ impl Inventory {
     }
 }
 
+/// Returns the folders that the service writes by itself. The rest of the data folder is the owner's.
+pub fn service_folders(folder: &Folder) -> impl Iterator<Item = PathBuf> {
+    let in_root = ["agents", "subconscious-agents", "state", "trash", "arriving", "set-aside"];
+    let in_server = ["agents", "trash", "arriving"].map(|name| folder.server().join(name));
+    in_root.map(|name| folder.root().join(name)).into_iter().chain(in_server)
+}
+
 fn is_skipped(path: &Path) -> bool {
     // Comparing bytes first spares parsing each of many thousand paths for each name.
     let ends_with =
@@ -127,7 +129,14 @@ fn is_skipped(path: &Path) -> bool {
         // `encrypted::queue_forgotten` cleans the state of a sync.
         || (path.ends_with("sync") || path.ends_with("seed")) && path.with_file_name("seed/private.key").exists()
         || disk::is_visible_with(path, "blobs")
-        || (is_kept_for_undo(path) && (disk::is_visible_with(path, "pending") || is_large(path)))
+        // `leftovers::remove` deletes those that are not being written.
+        || (disk::is_draft(path) && !path.is_dir())
+        || is_pending_change(path)
+        || (is_kept_for_undo(path) && is_large(path))
+}
+
+pub fn is_pending_change(path: &Path) -> bool {
+    disk::is_visible_with(path, "pending") && is_kept_for_undo(path)
 }
 
 /// Whether `path` holds what a file was before the agent changed it.

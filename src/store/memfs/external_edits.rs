@@ -1,7 +1,6 @@
 //! Commits the changes that other programs, such as an editor, made in a repository's work tree.
 
 use std::collections::BTreeSet;
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -153,6 +152,5 @@ impl Repo {
 
 /// Whether the service writes this file and never commits it.
 fn is_derived(path: &Path) -> bool {
-    path.file_name().is_some_and(|name| name.as_bytes().starts_with(disk::DRAFT_PREFIX.as_bytes()))
-        || path.starts_with("system/dynamic")
+    disk::is_draft(path) || path.starts_with("system/dynamic")
 }

@@ -63,8 +63,28 @@ impl Repo {
                 _ => self.search(object, scrub, &mut found),
             })?;
         }
+        if self.has_unfinished_objects()? {
+            found.samples.push("(an unfinished write, which cannot be searched)".into());
+        }
         found.damaged = Some(self.git.path().join(DAMAGED_DIR)).filter(|dir| dir.join("objects").exists());
         Ok(found)
+    }
+
+    /// Whether a crash has left a temporary object, or a pack without its index. A purge does away with them.
+    fn has_unfinished_objects(&self) -> Result<bool> {
+        let objects = self.git.path().join("objects");
+        let is_unfinished = |path: &PathBuf| {
+            let is_pack =
+                path.parent() == Some(&objects.join("pack")) && disk::name_starts_with(path, "pack");
+            ["tmp_", ".tmp-"].iter().any(|prefix| disk::name_starts_with(path, prefix))
+                || (is_pack && !path.with_extension("idx").exists())
+        };
+        for (path, kind) in disk::typed_children(&objects)? {
+            if is_unfinished(&path) || (kind.is_dir() && disk::children(&path)?.iter().any(is_unfinished)) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     fn search(&self, object: Object<'_>, scrub: &Scrub, found: &mut InHistory) -> Result<()> {

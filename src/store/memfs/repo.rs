@@ -60,7 +60,7 @@ impl Repo {
     /// It edits a copy, because libgit2 would replace the file without an fsync.
     pub(super) fn set_config(&self, key: &str, value: &str) -> Result<()> {
         let file = self.git.path().join("config");
-        let copy = self.git.path().join(disk::DRAFT_PREFIX);
+        let copy = self.git.path().join(disk::draft_prefix());
         disk::replace(&copy, disk::optional(std::fs::read(&file))?.unwrap_or_default())?;
         git2::Config::open(&copy)?.set_str(key, value)?;
         Ok(disk::sync(&copy).and_then(|()| disk::relocate(&copy, &file))?)

@@ -65,6 +65,46 @@ async fn a_phrase_leaves_every_device_and_the_remote_even_where_only_another_had
 }
 
 #[tokio::test]
+async fn a_phrase_leaves_the_state_that_a_killed_sync_was_saving() {
+    let (laptop, phone, _remote) = pair().await;
+    sync_all(&[&laptop, &phone]).await;
+    laptop.ok(&["remind", "in 3 hours", "Doctor Voss at five"]).await;
+    for device in [&laptop, &phone] {
+        let state = device.memory_dir().await.with_file_name("sync/state.json");
+        device.kill_before_replacing(&state, &["memory", "sync"]).await;
+    }
+    laptop.ok(&["memory", "forget", PHRASE, "--yes"]).await;
+    laptop.assert_forgotten().await;
+    sync_all(&[&laptop, &phone]).await;
+    phone.assert_forgotten().await;
+}
+
+#[tokio::test]
+async fn a_phrase_that_only_another_device_holds_is_not_reported_as_absent() {
+    let (laptop, phone, _remote) = pair().await;
+    phone.say("I saw Doctor Voss").await;
+    let preview = laptop.run(&["memory", "forget", PHRASE]).await;
+    assert_has(&preview.out, "your other devices and the remote may hold it");
+    assert_has(&preview.err, "add --yes");
+    laptop.ok(&["memory", "forget", PHRASE, "--yes"]).await;
+    sync_all(&[&laptop, &phone]).await;
+    phone.assert_forgotten().await;
+}
+
+#[tokio::test]
+async fn a_deleted_conversation_takes_along_the_batch_that_a_killed_sync_was_sending() {
+    let (laptop, _phone, _remote) = pair().await;
+    laptop.say("The locksmith Quennell keeps the spare kiln key").await;
+    let conversation = laptop.conversations().await.into_keys().next().unwrap();
+    let pushed = laptop.memory_dir().await.with_file_name("sync/pushed.json");
+    laptop.kill_before_replacing(&pushed, &["memory", "sync"]).await;
+    let scratch = laptop.path(".souveraine/state/sync-scratch");
+    assert!(scratch.exists());
+    laptop.ok(&["conversation", "delete", &conversation, "--yes"]).await;
+    assert!(!scratch.exists());
+}
+
+#[tokio::test]
 async fn two_devices_forget_whole_files_and_lines_apart_and_may_say_the_phrase_again() {
     let (laptop, phone, _remote) = pair().await;
     laptop.append("reference/clinic", "Doctor Voss\nRoom 4").await;

@@ -1,13 +1,14 @@
 //! Three devices live apart and together for `SYNC_STEPS` random steps. `SEED` picks other steps.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 use serde_json::{Value, json};
 
 use super::{Remote, sync_all};
-use crate::support::{Reply, Rig, assert_has, files_below};
+use crate::support::{Reply, Rig, assert_has};
 
 const FILES: [&str; 5] = [
     "journal/logbook",
@@ -142,14 +143,9 @@ async fn three_devices_that_talk_forget_part_and_are_killed_end_equal_and_have_l
         assert_eq!(device.conversations().await, conversations);
         assert_eq!(device.schedules().await, schedules);
         assert_eq!(device.json(&["agent", "show"]).await["name"], name);
-        device.git(&["fsck", "--full"]).await;
-        let files = files_below(&device.path(".souveraine"));
-        let files = files
-            .iter()
-            .map(|(path, content)| format!("{} {}", path.display(), String::from_utf8_lossy(content)));
-        let all = (files.collect::<Vec<_>>().concat() + &device.git(&["log", "--all", "--patch"]).await)
-            .to_lowercase();
-        assert_eq!(trial.forgotten.iter().find(|name| all.contains(&name.to_lowercase())), None);
+        for name in &trial.forgotten {
+            assert_eq!(device.traces_of(name).await, [""; 0].map(PathBuf::from), "{name}");
+        }
     }
     let bodies: String = memory.values().filter_map(|text| Some(text.split_once("\n---\n")?.1)).collect();
     trial.lines.iter().for_each(|line| assert_has(&bodies, line));

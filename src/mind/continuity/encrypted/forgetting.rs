@@ -62,9 +62,8 @@ impl Forgotten {
 /// Queues phrases for the other devices of every agent that syncs encrypted, and erases them from the sync's own
 /// state. `source` is the folder of the sync that brought them, if one did.
 pub fn queue(folder: &Folder, all: &[Forgotten], source: Option<&Path>) -> Result<()> {
-    // A killed sync may have left the log there, which this device could decrypt.
     if source.is_none() {
-        scratch::remove(&folder.sync_scratch())?;
+        remove_scratch(folder)?;
     }
     for dir in sync_dirs(folder)? {
         let identity =
@@ -80,6 +79,11 @@ pub fn queue(folder: &Folder, all: &[Forgotten], source: Option<&Path>) -> Resul
         state.save(&dir)?;
     }
     Ok(())
+}
+
+/// A killed sync may have left the log there, which this device could decrypt.
+pub fn remove_scratch(folder: &Folder) -> io::Result<()> {
+    scratch::remove(&folder.sync_scratch())
 }
 
 /// Returns the ids of the phrases that this device has finished erasing. Erasing one again would also take what the

@@ -107,7 +107,7 @@ impl ScheduleFolder {
         };
         let runs_here = *runs_on == RunsOn::Every || *runs_on == RunsOn::One(self.device.clone());
         // It is checked among the held ones, so that a rule from elsewhere never runs. Hidden, it is not scanned.
-        let draft = held.with_file_name(disk::DRAFT_PREFIX);
+        let draft = held.with_file_name(disk::draft_prefix());
         disk::replace_dated(&draft, text, (*modified).try_into().map_err(io::Error::other).at(&held)?)?;
         let (file, other) =
             if runs_here && self.shareable(&draft).is_some() { (running, held) } else { (held, running) };
