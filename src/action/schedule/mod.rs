@@ -66,8 +66,10 @@ pub struct Schedules {
     /// The jobs that wait for a trial run, by id.
     trials: Mutex<BTreeMap<String, Job>>,
     trial_asked: Notify,
-    /// Set by `reread`. The loop holds the lock from reading the files until it has saved the run log.
-    are_files_stale: tokio::sync::Mutex<bool>,
+    /// The loop holds it from reading the files until it has saved the run log.
+    firing: tokio::sync::Mutex<()>,
+    /// Set by `reread`.
+    are_files_stale: AtomicBool,
     /// The labels of the remotes whose reminders have a copy among the job files.
     copied_remotes: Mutex<BTreeSet<String>>,
 }
@@ -96,7 +98,8 @@ impl Schedules {
             calendars,
             trials: Mutex::default(),
             trial_asked: Notify::new(),
-            are_files_stale: tokio::sync::Mutex::default(),
+            firing: tokio::sync::Mutex::default(),
+            are_files_stale: AtomicBool::new(false),
             copied_remotes: Mutex::default(),
             trail,
             is_running: AtomicBool::new(false),

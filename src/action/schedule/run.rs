@@ -75,12 +75,13 @@ impl Schedules {
 
     /// Makes sure that no reminder fires from now on with what its file said earlier.
     pub async fn reread(&self) {
-        *self.are_files_stale.lock().await = true;
+        let _paused = self.pause().await;
+        self.are_files_stale.store(true, Ordering::Relaxed);
     }
 
     /// Waits until each reminder that has fired is saved as such. No job fires while the guard lives.
-    pub async fn pause(&self) -> MutexGuard<'_, bool> {
-        self.are_files_stale.lock().await
+    pub async fn pause(&self) -> MutexGuard<'_, ()> {
+        self.firing.lock().await
     }
 
     async fn run_loop<F: Future<Output = io::Result<Delivery>>>(
@@ -98,14 +99,14 @@ impl Schedules {
         }
         let mut have_files_changed = false;
         loop {
-            let mut are_files_stale = self.are_files_stale.lock().await;
-            if std::mem::take(&mut *are_files_stale) || have_files_changed {
+            let firing = self.firing.lock().await;
+            if self.are_files_stale.swap(false, Ordering::Relaxed) || have_files_changed {
                 self.load(&mut state, agents()).await;
                 self.base.event_bus.publish(&Event::Schedules);
             }
             let began = self.base.clock.now().timestamp();
             self.run_due(&mut state, deliver).await;
-            drop(are_files_stale);
+            drop(firing);
             state.watchers.follow(|| self.sources(), &state.files.jobs);
             have_files_changed = self.wait(&mut state, &mut events, began).await;
         }
