@@ -56,6 +56,25 @@ async fn a_stopped_command_changes_nothing() {
 }
 
 #[tokio::test]
+async fn a_report_that_comes_during_a_reply_gets_no_reply_of_its_own() {
+    let (rig, _server, _desktop, id) = start("true").await;
+    let mut client = rig.client().await;
+    rig.model.script([Reply::stream().say("Cone 6").hold().finish("stop")]);
+    let ask = rig.ok(&["ask", "How hot?"]);
+    let stop = async {
+        client.text().await;
+        rig.ok(&["job", "stop", &id]).await;
+        while client.recorded().await["type"] != "notice" {}
+        // The command's request may still be held too.
+        (0..2).for_each(|_| rig.model.release());
+    };
+    assert_eq!(tokio::join!(ask, stop).0, "Cone 6\n");
+    assert_eq!(rig.model.requests().len(), 4);
+    rig.ok(&["ask", "And?"]).await;
+    assert_has(rig.model.last_request().last(), "your background command");
+}
+
+#[tokio::test]
 async fn a_file_that_the_user_saves_while_a_command_runs_is_not_overwritten_unasked() {
     let (rig, _server, _desktop, _) = start("echo theirs >shared; echo new >made").await;
     let mut client = rig.client().await;
