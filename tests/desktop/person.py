@@ -162,9 +162,18 @@ class Person(Desktop):
     def windows(self, name=None):
         return [window for window in self.ask_probe("windows") if name in (None, window["name"])]
 
+    def rendered(self, name=None):
+        """The windows, once their Markdown is rendered."""
+
+        def look():
+            windows = self.windows(name)
+            return all(it["isRendered"] for it in windows) and [windows]
+
+        return eventually(look)[0]
+
     def items(self, window=None):
         """Every item on the screen, in screen coordinates."""
-        windows, layout = self.windows(window), (ask_sway("outputs"), ask_sway("workspaces"))
+        windows, layout = self.rendered(window), (ask_sway("outputs"), ask_sway("workspaces"))
         found = []
         for it in windows:
             x, y = place(it, *layout)

@@ -35,8 +35,7 @@ class Talk(Person):
         self.say(question)
         eventually(lambda: len(self.rows("assistant")) > count)
         self.miss("Stop")
-        # A reply shows as plain text until the bridge has rendered it.
-        eventually(lambda: not re.search(r"```|\*\*|\|---", self.words("panel")))
+        self.rendered("panel")
 
     def item(self, text):
         """The last text on the screen that contains `text`, once it has stopped moving."""
@@ -164,6 +163,18 @@ class Messages(Talk):
         self.keys("Return")
         self.find("Match")
         self.screenshot("talk-hit")
+
+    def test_the_view_comes_to_rest_at_a_hit_near_the_end_of_a_long_reply(self):
+        self.begin()
+        self.exchange("The log", f"{paragraphs(range(60))}The tenmoku held.")
+        self.exchange("The rest", paragraphs(range(60, 95)))
+        self.keys("ctrl+f")
+        self.type("tenmoku")
+        self.see("The tenmoku held.")
+        self.keys("Return")
+        self.find("Match")
+        self.screenshot("talk-late-hit")
+        eventually(lambda: len({self.rendered("panel")[0]["frames"] for _ in range(20)}) == 1)
 
 
 class Panel(Talk):

@@ -42,20 +42,29 @@ List {
             showRow(Agent.transcript.rowOf(Reading.place.entry) + Reading.place.skip, Reading.place.offset);
     }
 
+    // Returns a row's item, and scrolls only if it has none. Scrolling away and back would create the rows beside it
+    // anew, and their rendering would call `follow` again, for ever.
+    function reach(row: int): Item {
+        forceLayout();
+        if (!itemAtIndex(row))
+            positionViewAtIndex(row, ListView.Beginning);
+        return itemAtIndex(row);
+    }
+
     // Puts the top of the view `offset` pixels into a row.
     function showRow(row: int, offset: real): void {
-        positionViewAtIndex(row, ListView.Beginning);
-        const item = itemAtIndex(row);
+        const item = reach(row);
         if (item)
             contentY = Math.max(originY, Math.min(item.y + Math.min(offset, item.height), originY + contentHeight - height));
     }
 
     function showHit(): void {
         const row = Agent.transcript.rowOf(Reading.hit);
-        positionViewAtIndex(row, ListView.Center);
-        const message = itemAtIndex(row) as Message;
+        const message = reach(row) as Message;
         if (message?.height > height)
             showRow(row, Math.max(0, (message.column?.firstMark() ?? 0) - height / 3));
+        else
+            positionViewAtIndex(row, ListView.Center);
     }
 
     function savePlace(): void {

@@ -35,6 +35,7 @@ Singleton {
             avoids: window.exclusionMode === ExclusionMode.Normal && window.exclusiveZone === 0,
             hasKeyboard: window.contentItem.Window.active,
             frames: eye.frames,
+            isRendered: isRendered(window.contentItem),
             items: items.map(item => Object.assign(item, { hasPointer: eye.hasPointerIn(Qt.rect(...item.box)) }))
         };
     }
@@ -46,6 +47,13 @@ Singleton {
         item.children.forEach(child => layOut(child));
         if (item.positioningComplete)
             item.forceLayout();
+    }
+
+    // Whether each `Markdown` has the bridge's answer. Until then it shows plain text, also in a row that scrolls in.
+    function isRendered(item: var): bool {
+        if (item instanceof Markdown)
+            return !item.resources.some(it => it.call > 0);
+        return item.children.every(child => !child.visible || isRendered(child));
     }
 
     function collect(item: var, clip: rect, opacity: real, items: var): void {
