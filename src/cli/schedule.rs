@@ -111,7 +111,8 @@ pub async fn remind(client: &Client, Remind { when, text, until_done }: Remind) 
     let (when, text) = split_time_and_text(when, &text).map_err(explain)?;
     let options = Dict(RemindOptions { until_done, copy_of: None });
     let mut outcome: ActionOutcome = schedules.remind(when.clone(), text, options).await?.0.into();
-    if let Some((remote, receipt)) = client.remote.as_ref().zip(outcome.result.as_mut()) {
+    let receipt = outcome.result.as_mut().filter(|receipt| receipt.is_object());
+    if let Some((remote, receipt)) = client.remote.as_ref().zip(receipt) {
         remote_reminder::copy(client, remote, &when, receipt).await;
     }
     show(client, &outcome, describe_new_job)

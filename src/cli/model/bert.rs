@@ -73,7 +73,7 @@ pub struct Description {
 
 impl Description {
     pub fn parse([config, tokenizer, pooling]: &[Vec<u8>; 3]) -> Result<Self> {
-        let kind = serde_json::from_slice::<Value>(config).context("config.json")?["model_type"].take();
+        let kind = &serde_json::from_slice::<Value>(config).context("config.json")?["model_type"];
         ensure!(
             kind == "bert" || kind == "xlm-roberta",
             "only BERT and XLM-RoBERTa can be converted, not {kind}; name a GGUF file"

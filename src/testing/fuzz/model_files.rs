@@ -32,6 +32,7 @@ fn embedding_models() {
         bert::Description::parse(&description)?.convert(&weights)
     };
     assert!(BERT.iter().all(|seed| convert(seed).is_ok()));
+    assert!(["0", "[]", "\"bert\""].iter().all(|config| convert(config).is_err()));
     fuzz::run_on_text(3000, &BERT, |input| {
         assert!(convert(input).map_or(true, |it| it.starts_with(b"GGUF")));
     });
