@@ -39,7 +39,8 @@
      Where a phrase is, in all of the data folder: found (aa{sv}), each with a place and a sample (s)
      and a count (x); words (a{sv}), its words that also occur by themselves, each with a count of files (x);
      within (as), longer words that hold it, and stay; unsearched (as), files that
-     cannot be searched; and unreached (as), where else copies would stay.
+     cannot be searched; unreached (as), where else copies would stay; and reaches_other_devices (b),
+     whether an encrypted sync would pass the phrase on.
      -->
     <method name="Find">
       <arg name="phrase" type="s" direction="in"/>
