@@ -6,7 +6,7 @@ use std::{fs, io};
 
 use serde_json::{Value, json};
 
-use super::{Continuity, encrypted, leftovers, quiesce};
+use super::{Continuity, leftovers, quiesce};
 use crate::base::disk::{self, At};
 use crate::base::folder::Folder;
 use crate::base::protocol::{ConversationId, Entry, Error, Kind, Pass, Quote, Result};
@@ -32,7 +32,7 @@ impl Continuity {
         let id = agent.records.find(named).await?.ok_or_else(unnamed)?;
         let _busy = self.take_over().await;
         let folder = self.base.folder.clone();
-        blocking(move || encrypted::remove_scratch(&folder)).await?;
+        blocking(move || leftovers::remove_sync_scratch(&folder)).await?;
         self.delete_record(agent, &id).await.map(|()| id)
     }
 
@@ -60,7 +60,7 @@ impl Continuity {
         let records = agent.records.files().await?;
         let deleted = id.clone();
         blocking(move || {
-            leftovers::remove(&folder)?;
+            leftovers::remove_drafts(&folder)?;
             trail.rewrite(|file| clear_trail(file, &entries))?;
             clear_chat_history(&folder, &entries)?;
             records

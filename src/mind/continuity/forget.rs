@@ -27,9 +27,9 @@ impl Continuity {
     pub async fn find(&self, phrase: &str) -> Result<Findings> {
         let scrub = Scrub::of(phrase)?;
         let _busy = self.take_over().await;
-        // They cannot be searched, and `forget` may not be run if nothing is found.
+        // Drafts are not searched, and `forget` may not be run if nothing is found.
         let folder = self.base.folder.clone();
-        blocking(move || leftovers::remove(&folder)).await?;
+        blocking(move || leftovers::remove_drafts(&folder)).await?;
         self.survey(&scrub).await
     }
 
@@ -150,7 +150,7 @@ impl Continuity {
         let erased = scrub.clone();
         let excluded = excluded.to_vec();
         blocking(move || {
-            leftovers::remove(&settings.folder)?;
+            leftovers::remove_drafts(&settings.folder)?;
             // The files are listed under the lock, since a full trail moves to a new one.
             trail.with_lock(|| {
                 let files = Inventory::take(&settings)?.0.files;

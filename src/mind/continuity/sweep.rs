@@ -129,7 +129,7 @@ fn is_skipped(path: &Path) -> bool {
         // `encrypted::queue_forgotten` cleans the state of a sync.
         || (path.ends_with("sync") || path.ends_with("seed")) && path.with_file_name("seed/private.key").exists()
         || disk::is_visible_with(path, "blobs")
-        // `leftovers::remove` deletes those that are not being written.
+        // `leftovers::remove_drafts` deletes those that are not being written.
         || (disk::is_draft(path) && !path.is_dir())
         || is_pending_change(path)
         || (is_kept_for_undo(path) && is_large(path))

@@ -7,13 +7,14 @@ use std::path::{Path, PathBuf};
 use age::pq::{Identity, Recipient};
 use serde::{Deserialize, Serialize};
 
+use super::keys;
 use super::state::State;
-use super::{keys, scratch};
 use crate::base::disk::{self, At};
 use crate::base::folder::Folder;
 use crate::base::persisted;
 use crate::base::protocol::{Extent, Result};
 use crate::base::scrub::Scrub;
+use crate::mind::continuity::leftovers;
 
 const UNSENT: &str = "forgotten";
 const ERASED: &str = "erased.json";
@@ -63,7 +64,7 @@ impl Forgotten {
 /// state. `source` is the folder of the sync that brought them, if one did.
 pub fn queue(folder: &Folder, all: &[Forgotten], source: Option<&Path>) -> Result<()> {
     if source.is_none() {
-        remove_scratch(folder)?;
+        leftovers::remove_sync_scratch(folder)?;
     }
     for dir in sync_dirs(folder)? {
         let identity =
@@ -79,11 +80,6 @@ pub fn queue(folder: &Folder, all: &[Forgotten], source: Option<&Path>) -> Resul
         state.save(&dir)?;
     }
     Ok(())
-}
-
-/// A killed sync may have left the log there, which this device could decrypt.
-pub fn remove_scratch(folder: &Folder) -> io::Result<()> {
-    scratch::remove(&folder.sync_scratch())
 }
 
 /// Returns the ids of the phrases that this device has finished erasing. Erasing one again would also take what the

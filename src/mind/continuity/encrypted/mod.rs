@@ -31,7 +31,7 @@ use std::sync::Arc;
 
 pub use branches::LOG;
 use fault::{Attempt, Fault};
-pub use forgetting::{Forgotten, note_erased, queue as queue_forgotten, remove_scratch};
+pub use forgetting::{Forgotten, note_erased, queue as queue_forgotten};
 use keys::Keys;
 use schedules::ScheduleFolder;
 use state::State;
